@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from onceward.console import chart
+from onceward.console.pages import chart
 from tests.console.support import Visitor, billing
 from tests.support.configs import credit
 from tests.support.oidc import AUDIENCE, oidc

@@ -2,7 +2,8 @@
 
 import pytest
 
-from onceward.console import pages
+from onceward.console.pages import effects as effect_list
+from onceward.console.pages import inbox
 from onceward.store.queries import overview
 from tests.console.support import Visitor, billing
 from tests.support.configs import KEY
@@ -18,7 +19,8 @@ def all_pages(visitor, path):
 
 
 def test_the_inbox_is_by_deadline_across_its_pages(world, lead, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE_SIZE", 2)
+    monkeypatch.setattr(effect_list, "PAGE_SIZE", 2)
+    monkeypatch.setattr(inbox, "PAGE_SIZE", 2)
     world.configure(**billing())
     assert "Nothing to approve" in lead.open().text
     first = world.admit("small")
@@ -61,7 +63,8 @@ def test_times_without_a_zone_are_utc(world, op):
 
 def test_a_long_history_is_searched_in_stretches_and_nothing_is_skipped(world, op, monkeypatch):
     monkeypatch.setattr(overview, "STRETCH", 3)
-    monkeypatch.setattr(pages, "PAGE_SIZE", 2)
+    monkeypatch.setattr(effect_list, "PAGE_SIZE", 2)
+    monkeypatch.setattr(inbox, "PAGE_SIZE", 2)
     subjects = [world.admit(f"c{n}", who="agent")["id"] for n in range(4)]
     world.enrol("other", "agent")
     others = [world.admit(f"d{n}", who="other")["id"] for n in range(4)]

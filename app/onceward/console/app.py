@@ -10,8 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from onceward.console import backlog, effect, pages, sign_in
+from onceward.console.access import sign_in
 from onceward.console.context import PageContext
+from onceward.console.effect import page
+from onceward.console.pages import backlog, effects, inbox, overview, types
 from onceward.console.site import Site
 from onceward.contract.problems import (
     Invalid,
@@ -36,7 +38,17 @@ _HEADERS = {
     "X-Robots-Tag": "noindex",
 }
 _NO_SUCH_PAGE = "There is no such page."
-_STATIC_FILES = {"base.css": "text/css", "parts.css": "text/css", "mark.svg": "image/svg+xml"}
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_ROUTERS = (
+    sign_in.public,
+    sign_in.routes,
+    inbox.routes,
+    page.routes,
+    backlog.routes,
+    effects.routes,
+    overview.routes,
+    types.routes,
+)
 
 log = structlog.get_logger()
 
@@ -48,19 +60,20 @@ def create_console(service: Service) -> FastAPI:
         # FastAPI's telemetry could export what a request holds, such as a token in a form.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    for routes in (sign_in.public, sign_in.routes, pages.routes, effect.routes, backlog.routes):
+    for routes in _ROUTERS:
         app.include_router(routes)
-    for name, media_type in _STATIC_FILES.items():
-        _add_static_file(app, name, media_type)
+    for file in Path(__file__).with_name("static").iterdir():
+        if media_type := _MEDIA_TYPES.get(file.suffix):
+            _add_static_file(app, file, media_type)
     app.exception_handler(HTTPException)(_unrouted)
     app.add_middleware(_PageMiddleware, site=Site(service))
     return app
 
 
-def _add_static_file(app: FastAPI, name: str, media_type: str) -> None:
-    content = (Path(__file__).with_name("static") / name).read_bytes()
+def _add_static_file(app: FastAPI, file: Path, media_type: str) -> None:
+    content = file.read_bytes()
 
-    @app.get(f"/static/{name}")
+    @app.get(f"/static/{file.name}")
     async def static_file() -> Response:
         return Response(content, headers={"Cache-Control": "max-age=300"}, media_type=media_type)
 

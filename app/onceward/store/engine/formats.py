@@ -13,7 +13,7 @@ from onceward.contract.problems import Unavailable
 
 Value = TypeVar("Value")
 
-FORMAT = 2
+FORMAT = 3
 _FIRST_MEMBER = re.compile(r'\{"format":([0-9]+),')
 """Documents of format 1 have no `format` member."""
 

@@ -8,7 +8,7 @@ from secrets import compare_digest, token_urlsafe
 from starlette.responses import RedirectResponse, Response
 
 from onceward.catalog.spec.oidc import Oidc
-from onceward.console import code_flow
+from onceward.console.access import code_flow
 from onceward.console.context import PageContext
 from onceward.console.routing import Context, public_router, signed_in_router
 from onceward.console.site import CodeFlow, Session, SignInForm

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
-from onceward.console import amendment, timeline
 from onceward.console.context import PageContext
+from onceward.console.effect import amendment, timeline
 from onceward.console.routing import Context, signed_in_router
 from onceward.contract import requests
 from onceward.contract.primitives import JsonObject

@@ -1,88 +1,27 @@
 """The main flows in real Chromium, on a desktop and on a phone."""
 
 import re
-import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from onceward.demo.provider import Reply
+from tests.console.browser.support import (
+    fits,
+    on_one_screen,
+    open_effect,
+    propose,
+    sign_in,
+    tab_to,
+    unfold,
+)
 from tests.console.support import MISLEADING, SPELT_OUT, billing
 from tests.support.oidc import AUDIENCE, oidc
-from tests.support.programs import require
 
 pytestmark = pytest.mark.slow
-
-FLAGS = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--disable-quic", "--no-first-run"),
-]
-SCREENS = {
-    "desktop": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
-    "phone": {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark", "has_touch": True},
-}
-on_one_screen = pytest.mark.parametrize("page", ["desktop"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    found = shutil.which("chromium") or shutil.which("chromium-browser")
-    program = require(found, "Install Chromium, and put it on PATH.")
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture(params=SCREENS)
-def page(chromium, request):
-    with chromium.new_context(**SCREENS[request.param]) as context:
-        messages = []
-        context.on("console", lambda message: messages.append(message.text))
-        yield context.new_page()
-    assert not [text for text in messages if "Content Security Policy" in text]
-
-
-@pytest.fixture
-def live(start_live):
-    return start_live(**billing())
-
-
-def propose(live, amount=15000, customer="ada", **more):
-    params = {"customer": customer, "amount": amount, **more}
-    return live.client("agent").propose("credit", params, key=customer)
-
-
-def sign_in(page, address, token):
-    page.goto(address)
-    page.get_by_label("Token").fill(token)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-
-
-def open_effect(page, live, who, effect):
-    sign_in(page, f"{live.url}/console/effects/{effect.id}", live.token(who))
-
-
-def unfold(page, step):
-    page.locator("summary", has_text=step).click()
-    return page.get_by_role("form", name=step)
-
-
-def tab_to(page, text):
-    for _ in range(40):
-        page.keyboard.press("Tab")
-        if text in page.evaluate("document.activeElement.textContent"):
-            return
-    raise AssertionError(f"the keyboard does not reach {text}")
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_approving_from_the_inbox_by_keyboard_alone(page, live, provider):

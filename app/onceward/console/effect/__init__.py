@@ -1,0 +1,1 @@
+"""One effect: its page, and the steps that a person takes on it."""

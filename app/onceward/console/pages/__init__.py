@@ -1,0 +1,1 @@
+"""The pages about many effects, one module for each."""
