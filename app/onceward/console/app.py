@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from onceward.console.access import sign_in
 from onceward.console.context import PageContext
 from onceward.console.effect import page
-from onceward.console.pages import backlog, effects, inbox, overview, types
+from onceward.console.pages import backlog, effects, inbox, overview, pauses, types
 from onceward.console.site import Site
 from onceward.contract.problems import (
     Invalid,
@@ -47,6 +47,7 @@ _ROUTERS = (
     backlog.routes,
     effects.routes,
     overview.routes,
+    pauses.routes,
     types.routes,
 )
 

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from onceward.console.pages import backlog, chart
+from onceward.console.pages import chart, pauses
 from onceward.console.routing import Context, signed_in_router
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import BudgetQuery
@@ -23,10 +23,10 @@ async def show_overview(context: Context) -> Response:
     moments = period.moments(context.viewer.now)
     return await context.page(
         "overview",
+        200,
         period=period,
         periods=chart.PERIODS.values(),
         chart=chart.draw(period, moments, await context.call(overview.states_between, moments)),
         budgets=await context.call(budgets.list_budgets, shares),
-        providers=await context.call(overview.provider_statuses),
-        pauses=await backlog.pauses_in_force(context),
+        **await pauses.sections(context),
     )
