@@ -1,6 +1,7 @@
 """What the claims of an issuer's token say, whether or not its signature has been checked."""
 
 import json
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
@@ -8,6 +9,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from onceward.catalog.spec.oidc import Oidc
+from onceward.contract.display import is_invisible
 from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.problems import Unauthenticated
 from onceward.domain.authority.principals import Credential, TokenKind, is_email
@@ -16,6 +18,7 @@ from onceward.domain.authority.sign_on import Assertion
 CLOCK_SKEW = timedelta(minutes=1)
 """How far the issuer's clock may be ahead. An expiry gets no such grace."""
 LONGEST_NAME = 255
+_LONGEST_DISPLAY_NAME = 80
 
 _LOGIN_CLAIMS = ("preferred_username", "upn")
 # Okta and Entra give the user an id that is the same in all tokens. Other issuers use these names
@@ -95,6 +98,8 @@ class Claims:
             holds=holds,
             lacks=asked - holds,
             carries=frozenset(each for each in values if _member(self._claims, each) is not None),
+            display_name=self._display_name(),
+            email=self._email(),
         )
 
     def credential(self) -> Credential:
@@ -108,6 +113,23 @@ class Claims:
             if companion in self._claims:
                 aliases |= self._values(claim)
         return aliases
+
+    def _display_name(self) -> str | None:
+        """None for a name that could pass for an address, or hide the one shown after it."""
+        given = self._claims.get("name")
+        name = " ".join(given.split()) if isinstance(given, str) else ""
+        like_address = set("@<>") & set(unicodedata.normalize("NFKC", name))
+        hides = any(is_invisible(each) and each != "\N{ZERO WIDTH NON-JOINER}" for each in name)
+        usable = 0 < len(name) <= _LONGEST_DISPLAY_NAME and not (like_address or hides)
+        return name if usable else None
+
+    def _email(self) -> str | None:
+        """An address that the issuer calls unverified may be anyone's."""
+        unverified = self._claims.get("email_verified") in (False, "false")
+        claims = ("upn",) if unverified else (self._oidc.email_claim, "upn")
+        given = (each for claim in claims for each in sorted(self._values(claim)))
+        usable = (each for each in given if _is_name(each) and not set(" <>") & set(each))
+        return next(filter(is_email, usable), None)
 
     def _why_no_role(self) -> str:
         read = sorted({claim for claim, _ in self._oidc.memberships} or {self._oidc.groups_claim})

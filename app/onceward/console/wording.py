@@ -4,6 +4,8 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from babel import numbers
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from onceward.contract.display import is_invisible, money, visible
@@ -52,6 +54,18 @@ def sentence(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@pass_context
+def person(page: Context, principal: str) -> str:
+    """A principal as people know it: by name and email, if it came by single sign-on."""
+    return str(page["viewer"].directory.label(principal))
+
+
+@pass_context
+def named(page: Context, message: str | None) -> str:
+    """One of the service's own messages, with each principal in it shown as `person` does."""
+    return str(page["viewer"].directory.named_in(message or ""))
 
 
 def decision(effect: Effect) -> str | None:

@@ -22,6 +22,11 @@ def money(amount: int, unit: str, decimals: int | None = None) -> str:
     return f"{Decimal(amount).scaleb(-places):,.{places}f} {unit.upper()}"
 
 
+def person(principal: str, display_name: str | None, email: str | None) -> str:
+    """People choose their own display names, so one is never shown alone."""
+    return f"{display_name} <{email or principal}>" if display_name else email or principal
+
+
 def is_invisible(character: str) -> bool:
     if character in " \n":
         return False

@@ -8,6 +8,7 @@ import typer
 from onceward.cli import rendering
 from onceward.cli.remote import AsJson, connect, refuse
 from onceward.cli.rendering import Column, Field, moment
+from onceward.contract import display
 from onceward.contract.vocabulary import Role
 
 if TYPE_CHECKING:
@@ -139,11 +140,17 @@ def _report(principal: "Principal", as_json: bool, *further: Field) -> None:
         rendering.print_json(principal)
     else:
         person = [
+            ("Known as", _known_as(principal)),
             ("Links", ", ".join(principal.links) or None),
             ("Aliases", ", ".join(principal.aliases) or None),
             ("Same person as", ", ".join(principal.same_person_as) or None),
         ]
         rendering.print_fields(rendering.console(), [*_fields(principal), *person, *further])
+
+
+def _known_as(principal: "Principal") -> str | None:
+    label = display.person(principal.name, principal.display_name, principal.email)
+    return None if label == principal.name else label
 
 
 def _fields(principal: "Principal") -> list[Field]:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from onceward.cli import rendering
 from onceward.cli.rendering import Column, Field, members, moment, print_fields
+from onceward.contract.display import person
 from onceward.contract.vocabulary import EventKind, NextStep, State
 
 if TYPE_CHECKING:
@@ -174,11 +175,17 @@ def _detail_fields(effect: "Effect") -> Iterator[Field]:
 def _approval(effect: "Effect") -> Iterator[Field]:
     approval = effect.approval
     yield "Digest", effect.digest
-    yield "Votes", f"{len(approval.votes)} of {approval.required}" if approval.required else None
+    given = len(approval.votes)
+    # Rules for different groups can need more people than any one of them asks for.
+    at_least = given + max((rule.approvals for rule in approval.needed), default=0)
+    yield "Votes", f"{given} of {max(approval.required, at_least)}" if approval.required else None
     for rule in approval.rules:
         yield "Rule", _requirement(rule)
+    for rule in approval.needed:
+        yield "Still needed", _requirement(rule)
     for vote in approval.votes:
-        yield "Vote", _joined(f"{vote.by} at {moment(vote.at)}", vote.reason)
+        voter = person(vote.by, vote.display_name, vote.email)
+        yield "Vote", _joined(f"{voter} at {moment(vote.at)}", vote.reason)
 
 
 def _delivery(effect: "Effect") -> Iterator[Field]:

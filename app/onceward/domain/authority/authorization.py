@@ -57,16 +57,12 @@ def count_votes(draft: Draft, authority: Authority) -> bool:
         effect.requirements = authority.decision.requirements
     effect.votes = _counting_votes(effect, principals)
     voters = [principals[vote.by] for vote in effect.votes]
-    short = [
-        (requirement, missing)
-        for requirement in effect.requirements
-        if (missing := requirement.approvals - _count(requirement, voters, effect)) > 0
-    ]
+    short = still_needed(effect, principals)
     if effect.state in (State.DISPATCHED, State.AMBIGUOUS):
         if short:
             doubt.stop(draft, State.REJECTED, CauseCode.APPROVAL_REQUIRED, "Its approval is gone.")
     elif short:
-        needs = "; ".join(_describe(requirement, missing) for requirement, missing in short)
+        needs = "; ".join(map(_describe, short))
         message = f"It needs {needs}."
         if rejected_at := authority.decision.rejected_at:
             message += f" Another like it was rejected at {format_time(rejected_at)}."
@@ -80,6 +76,16 @@ def count_votes(draft: Draft, authority: Authority) -> bool:
     elif effect.state is State.PENDING:
         draft.move(State.AUTHORIZED, CauseCode.PERMITTED, "No rule asks for an approval.")
     return not short
+
+
+def still_needed(effect: Effect, principals: Mapping[str, Principal]) -> tuple[Requirement, ...]:
+    """Each requirement that is not met, with the number of approvals that it lacks."""
+    voters = [principals[vote.by] for vote in _counting_votes(effect, principals)]
+    return tuple(
+        requirement.model_copy(update={"approvals": missing})
+        for requirement in effect.requirements
+        if (missing := requirement.approvals - _count(requirement, voters, effect)) > 0
+    )
 
 
 def rules_met(voter: Principal, effect: Effect) -> int:
@@ -129,7 +135,8 @@ def _may_vote(voter: Principal, effect: Effect) -> bool:
     return active and not barred and voter.covers(effect.type, effect.resource)
 
 
-def _describe(requirement: Requirement, missing: int) -> str:
+def _describe(requirement: Requirement) -> str:
+    missing = requirement.approvals
     source = f" from {requirement.group}" if requirement.group else ""
     return f"{missing} approval{'s' * (missing > 1)}{source} (rule {requirement.rule})"
 

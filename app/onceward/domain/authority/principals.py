@@ -106,6 +106,9 @@ class Principal:
     """The subjects and e-mail addresses that the issuer's tokens have shown."""
     links: tuple[str, ...] = ()
     """The principals and e-mail addresses that an admin says are the same person."""
+    display_name: str | None = None
+    email: str | None = None
+    """This and `display_name` come from the issuer's tokens, and are only ever shown."""
     sign_on: SignOn | None = None
     """This changes without making caches reload, so a cached principal may have an old value."""
     grouped_as: Annotated[Person | None, Field(exclude=True)] = field(default=None, compare=False)

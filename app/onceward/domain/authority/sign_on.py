@@ -32,6 +32,8 @@ class Assertion:
     lacks: frozenset[Membership]
     carries: frozenset[str]
     """The claims that it has, of those that grants read."""
+    display_name: str | None = None
+    email: str | None = None
 
     @property
     def absent(self) -> frozenset[str]:
@@ -70,7 +72,7 @@ def compared_with(said: Assertion, others: Iterable[Principal]) -> Assertion:
 def updated(person: Principal, said: Assertion, rights_of: RightsOf) -> Principal:
     # An alias only ever bars a vote, so none is forgotten when a token leaves it out.
     person = replace(person, aliases=tuple(sorted(said.aliases.union(person.aliases))))
-    known = person.sign_on
+    person, known = _renamed(person, said), person.sign_on
     tokens = {each.kind: each for each in (known.by_kind if known else ())}
     if known and not tokens:
         if said.issued_at < known.issued_at:
@@ -99,6 +101,17 @@ def narrowed(person: Principal, allowed: Rights) -> Principal:
         roles=tuple(role for role in person.roles if role in allowed.roles),
         scopes=tuple(scope for scope in person.scopes if scope in allowed.scopes),
         groups=tuple(group for group in person.groups if group in allowed.groups),
+    )
+
+
+def _renamed(person: Principal, said: Assertion) -> Principal:
+    """A newer token changes what it carries. Any other only fills in what is missing."""
+    is_newer = not person.sign_on or said.issued_at > person.sign_on.issued_at
+    first, second = (said, person) if is_newer else (person, said)
+    return replace(
+        person,
+        display_name=first.display_name or second.display_name,
+        email=first.email or second.email,
     )
 
 

@@ -1,10 +1,12 @@
 """An effect as callers see it."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from onceward.contract import views
-from onceward.contract.values import Evidence
-from onceward.contract.vocabulary import Outcome, Role
+from onceward.contract.values import Evidence, Vote
+from onceward.contract.vocabulary import Outcome, Role, State
+from onceward.domain.authority import authorization
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery import recovery, schedule
 from onceward.domain.effect import steps
@@ -18,9 +20,20 @@ def key_lapses_at(effect: Effect, settings: TypeSettings) -> datetime | None:
     return recovery.key_deadline(effect, settings) if matters else None
 
 
-def approval_of(effect: Effect) -> views.Approval:
+def approval_of(effect: Effect, principals: Mapping[str, Principal]) -> views.Approval:
     required = max((each.approvals for each in effect.requirements), default=0)
-    return views.Approval(required=required, votes=effect.votes, rules=effect.requirements)
+    is_pending = effect.state is State.PENDING
+    return views.Approval(
+        required=required,
+        votes=tuple(_named(vote, principals.get(vote.by)) for vote in effect.votes),
+        rules=effect.requirements,
+        needed=authorization.still_needed(effect, principals) if is_pending else (),
+    )
+
+
+def _named(vote: Vote, voter: Principal | None) -> views.NamedVote:
+    names = {"display_name": voter.display_name, "email": voter.email} if voter else {}
+    return views.NamedVote(**dict(vote), **names)
 
 
 def view_of(
@@ -28,6 +41,7 @@ def view_of(
     settings: TypeSettings,
     viewer: Principal,
     *,
+    principals: Mapping[str, Principal],
     charge_params: frozenset[str],
     conditions: holds.Conditions,
     compensation: Effect | None,
@@ -56,7 +70,7 @@ def view_of(
         resource=effect.resource,
         charge=effect.charge,
         digest=effect.digest,
-        approval=approval_of(effect),
+        approval=approval_of(effect, principals),
         facts=effect.facts,
         created_at=effect.created_at,
         updated_at=effect.updated_at,

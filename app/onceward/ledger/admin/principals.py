@@ -140,7 +140,8 @@ def _note(uow: UnitOfWork, actor: str, name: str, kind: EventKind, record: JsonO
 
 def _record(principal: Principal) -> JsonObject:
     """The history holds rights and links, and not what is learnt of a person along the way."""
-    return _view(principal).model_dump(mode="json", exclude={"aliases", "same_person_as"})
+    learnt = {"aliases", "same_person_as", "display_name", "email"}
+    return _view(principal).model_dump(mode="json", exclude=learnt)
 
 
 def _named(uow: UnitOfWork, name: str) -> Principal:

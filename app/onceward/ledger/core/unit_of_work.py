@@ -176,6 +176,7 @@ class UnitOfWork:
             effect,
             effect_type.settings,
             viewer,
+            principals=self.principals,
             charge_params=effect_type.charge_params,
             conditions=conditions,
             compensation=compensation,
