@@ -33,12 +33,20 @@ class Page(View, Generic[Item]):
     )
 
 
+class NamedVote(Vote):
+    display_name: str | None = None
+    """The voter's name at single sign-on. They may have chosen it, so never show it alone."""
+    email: str | None = None
+
+
 class Approval(View):
     required: int
     """How many people must approve."""
-    votes: tuple[Vote, ...]
+    votes: tuple[NamedVote, ...]
     rules: tuple[Requirement, ...]
     """The rules that matched."""
+    needed: tuple[Requirement, ...] = ()
+    """While it is pending: each rule that is not yet met, with the `approvals` that it lacks."""
 
 
 class EvidenceStatus(View):
@@ -214,6 +222,10 @@ class Principal(View):
     """The subjects and e-mail addresses that its tokens from single sign-on have shown."""
     same_person_as: tuple[str, ...] = ()
     """The other principals with which it counts as one voter."""
+    display_name: str | None = None
+    """Its name at single sign-on. A person may have chosen it, so never show it alone."""
+    email: str | None = None
+    """Its address at single sign-on, unless the issuer calls that unverified."""
 
 
 class Identity(Principal):

@@ -9,6 +9,7 @@ from onceward.contract.requests import Filters, Paging
 from onceward.contract.views import Effect, Identity, Page
 from onceward.contract.vocabulary import NextStep, State
 from onceward.domain.authority import globs, votes
+from onceward.domain.authority.directory import Directory
 from onceward.domain.authority.principals import Credential
 from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.ledger.admin import principals
@@ -27,6 +28,7 @@ class ViewerSummary:
     """Who is looking, and how much waits for people."""
 
     identity: Identity
+    directory: Directory
     now: datetime
     pending: int
     to_confirm: int
@@ -56,6 +58,7 @@ def viewer_summary(uow: UnitOfWork, credential: Credential) -> ViewerSummary:
     viewer = uow.caller(credential)
     return ViewerSummary(
         identity=principals.whoami.work(uow, credential),
+        directory=Directory(uow.principals),
         now=uow.now,
         pending=overview.count(uow.tx, viewer, _PENDING),
         to_confirm=overview.count(uow.tx, viewer, _TO_CONFIRM),
