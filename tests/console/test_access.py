@@ -130,7 +130,7 @@ def test_error_pages_have_the_security_headers_and_reveal_no_fault(lead, monkeyp
     assert "Its log has the reason" in pages[500].text and "hunter2" not in pages[500].text
 
 
-def test_every_page_works_behind_a_path_prefix_with_no_script_or_other_host(world, effect):
+def test_every_page_works_behind_a_path_prefix_with_no_inline_code_or_other_host(world, effect):
     with world.another_node(public_url="https://tools.test/ops/onceward/") as node:
 
         async def proxy(scope, receive, send):
@@ -146,7 +146,9 @@ def test_every_page_works_behind_a_path_prefix_with_no_script_or_other_host(worl
             assert page.status == (405 if address.endswith("/sign-out") else 200), address
             policy = page.response.headers["content-security-policy"]
             assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
-            assert not any(tag["tag"] in ("script", "style") or "style" in tag for tag in page.tags)
+            assert "script-src 'self';" in policy and "unsafe" not in policy
+            assert not any(tag["tag"] == "style" or "style" in tag for tag in page.tags)
+            assert all("src" in tag for tag in page.tags if tag["tag"] == "script")
         assert "Your approval is recorded" in visitor.take(effect, "approve").text
         assert {(each.path, each.secure) for each in visitor.http.cookies.jar} == {
             (visitor.root, True)

@@ -1,7 +1,6 @@
 """The console's own FastAPI application: its routes, security headers and error pages."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import structlog
 from fastapi import FastAPI, Request, Response
@@ -15,6 +14,7 @@ from onceward.console.context import PageContext
 from onceward.console.effect import page
 from onceward.console.pages import backlog, effects, inbox, overview, pauses, types
 from onceward.console.site import Site
+from onceward.console.static_files import STATIC_FILES
 from onceward.contract.problems import (
     Invalid,
     MethodNotAllowed,
@@ -25,7 +25,7 @@ from onceward.contract.problems import (
 from onceward.process.service import Service
 
 _POLICY = (
-    "default-src 'none'; style-src 'self'; img-src 'self'; "
+    "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
@@ -38,7 +38,6 @@ _HEADERS = {
     "X-Robots-Tag": "noindex",
 }
 _NO_SUCH_PAGE = "There is no such page."
-_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _ROUTERS = (
     sign_in.public,
     sign_in.routes,
@@ -63,20 +62,16 @@ def create_console(service: Service) -> FastAPI:
     )
     for routes in _ROUTERS:
         app.include_router(routes)
-    for file in Path(__file__).with_name("static").iterdir():
-        if media_type := _MEDIA_TYPES.get(file.suffix):
-            _add_static_file(app, file, media_type)
+    app.get("/static/{name}")(_static_file)
     app.exception_handler(HTTPException)(_unrouted)
     app.add_middleware(_PageMiddleware, site=Site(service))
     return app
 
 
-def _add_static_file(app: FastAPI, file: Path, media_type: str) -> None:
-    content = file.read_bytes()
-
-    @app.get(f"/static/{file.name}")
-    async def static_file() -> Response:
-        return Response(content, headers={"Cache-Control": "max-age=300"}, media_type=media_type)
+async def _static_file(request: Request) -> Response:
+    if not (file := STATIC_FILES.get(request.scope["path"])):
+        raise NotFound(_NO_SUCH_PAGE)
+    return file.response(request.query_params.get("v"))
 
 
 @dataclass(frozen=True)
@@ -109,6 +104,8 @@ class _PageMiddleware:
 
 async def _response_to(context: PageContext, error: Exception) -> Response:
     if isinstance(error, Unauthenticated):
+        if context.is_refresh:
+            return Response(status_code=403)
         return sign_in.ask_to_sign_in(context)
     if isinstance(error, OncewardError):
         return await _error_page(context, error)

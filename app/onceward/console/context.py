@@ -38,6 +38,17 @@ class PageContext:
         self.form: dict[str, str] = {}
         self._session: Session | None = None
 
+    @property
+    def is_refresh(self) -> bool:
+        """True if a region of an open page asks, and not the person."""
+        return "hx-request" in self.request.headers
+
+    @property
+    def address(self) -> str:
+        """The path within the console, with its query."""
+        query = self.request.scope["query_string"].decode("latin-1")
+        return f"{self.path}?{query}" if query else self.path
+
     async def require_session(self) -> None:
         if not (session := self.site.read(self.request, Session)):
             raise Unauthenticated("Sign in.")
@@ -88,11 +99,12 @@ class PageContext:
         return given
 
     async def page(self, template: str, status: int = 200, **values: object) -> Response:
-        notice = self.site.read(self.request, Notice)
+        notice = None if self.is_refresh else self.site.read(self.request, Notice)
         is_due = notice and notice.path == self.path and self.request.method == "GET"
         common = {
             "url": self.site.url,
             "path": self.path,
+            "here": self.site.url(self.address),
             "viewer": self.viewer if self._session else None,
             "now": self.viewer.now if self._session else self.service.clock(),
             "csrf": self._session.csrf if self._session else None,

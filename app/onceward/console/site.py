@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from onceward.auth.signing_key import signing_keys
 from onceward.auth.tokens import ALGORITHM
+from onceward.console.static_files import STATIC_FILES
 from onceward.domain.authority.principals import Credential
 from onceward.process.service import Service
 
@@ -68,6 +69,8 @@ class Site:
     def url(self, path: str, **query: object) -> str:
         """Returns a URL with no host, so that it works under any name of the server."""
         address = self.root if path == "/" else self.root + path
+        if file := STATIC_FILES.get(path):
+            query["v"] = file.version
         given = urlencode({name: each for name, each in query.items() if each is not None}, True)
         return f"{address}?{given}" if given else address
 

@@ -28,8 +28,7 @@ routes = signed_in_router()
 
 def ask_to_sign_in(context: PageContext) -> Response:
     """Redirects to the sign-in page, which will lead back to the page that was asked for."""
-    query = context.request.scope["query_string"].decode("latin-1")
-    next_page = _page_or_inbox(f"{context.path}?{query}" if query else context.path)
+    next_page = _page_or_inbox(context.address)
     # The inbox is the default, and a person who has just signed in must not be signed out.
     back = None if next_page in ("/", "/sign-out") else next_page
     lapsed = "yes" if Session.name in context.request.cookies else None
