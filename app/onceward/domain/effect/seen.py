@@ -1,0 +1,126 @@
+"""A person takes a step on an effect as they saw it, which may be some versions ago.
+
+Most new versions do not matter to them: Onceward read a precondition, or tried again. So a step
+is stale only if something that it relies on has changed, and a step sent twice is taken once.
+"""
+
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+
+from onceward.contract.problems import StaleDigest, VersionConflict
+from onceward.contract.requests import StepRequest
+from onceward.contract.views import Event
+from onceward.contract.vocabulary import CauseCode, EventKind, Shows, Source, State, Step
+from onceward.domain.admission.proposals import differing
+from onceward.domain.effect.model import Effect
+
+
+class Changed(StrEnum):
+    """What a step may rely on. Each value says that it is no longer as it was."""
+
+    CONTENT = "What it will do has changed"
+    FACTS = "What the provider says about it has changed"
+    APPROVAL = "Someone else has approved it"
+    DELIVERY = "What is known of its delivery has changed"
+    OWNER = "It has been given to another owner"
+    COMPENSATION = "A compensation has been proposed"
+
+
+_RELIES_ON = {
+    Step.APPROVE: (Changed.CONTENT, Changed.FACTS, Changed.DELIVERY),
+    Step.REJECT: (Changed.CONTENT, Changed.APPROVAL),
+    Step.REVOKE: (Changed.CONTENT,),
+    Step.AMEND: (Changed.CONTENT, Changed.FACTS),
+    Step.CONFIRM: (Changed.CONTENT, Changed.DELIVERY),
+    Step.CANCEL: (Changed.CONTENT,),
+    Step.RECONCILE: (),
+    Step.RESOLVE: (Changed.CONTENT, Changed.DELIVERY),
+    Step.REDELIVER: (Changed.CONTENT, Changed.DELIVERY),
+    Step.ASSIGN: (Changed.OWNER,),
+    Step.COMPENSATE: (Changed.CONTENT, Changed.DELIVERY, Changed.COMPENSATION),
+}
+_DIFFERS: dict[Changed, Callable[[Effect, Effect], bool]] = {
+    Changed.CONTENT: lambda seen, now: seen.digest != now.digest,
+    # Nobody relied on facts that had not been read yet.
+    Changed.FACTS: lambda seen, now: bool(seen.facts) and now.facts not in (None, seen.facts),
+    Changed.APPROVAL: lambda seen, now: (
+        now.state is State.AUTHORIZED and any(vote not in seen.votes for vote in now.votes)
+    ),
+    Changed.DELIVERY: lambda seen, now: _delivery(seen) != _delivery(now),
+    Changed.OWNER: lambda seen, now: seen.owner != now.owner,
+    Changed.COMPENSATION: lambda seen, now: seen.compensated_by != now.compensated_by,
+}
+_RECORDED_AS = {
+    Step.APPROVE: EventKind.APPROVED,
+    Step.REJECT: EventKind.REJECTED,
+    Step.REVOKE: EventKind.REVOKED,
+    Step.AMEND: EventKind.AMENDED,
+    Step.CANCEL: EventKind.STOPPED,
+    Step.RESOLVE: EventKind.RESOLVED,
+    Step.REDELIVER: EventKind.REDELIVERED,
+    Step.ASSIGN: EventKind.ASSIGNED,
+    Step.COMPENSATE: EventKind.COMPENSATED,
+}
+
+
+def what_changed(step: Step, seen: Effect, now: Effect) -> Changed | None:
+    """The first thing that the step relies on and that is no longer as the person saw it."""
+    return next((each for each in _RELIES_ON[step] if _DIFFERS[each](seen, now)), None)
+
+
+def require_unchanged(step: Step, seen: Effect, now: Effect) -> None:
+    if changed := what_changed(step, seen, now):
+        refusal = StaleDigest if changed is Changed.CONTENT else VersionConflict
+        raise refusal(
+            f"{changed} since you saw it. {now.cause.message} Read it again, then decide.",
+            effect_id=now.id,
+            state=now.state,
+        )
+
+
+def already_taken(
+    step: Step, request: StepRequest, by: str, since: Iterable[Event], now: Effect
+) -> bool:
+    """Whether this person has taken this very step since they saw the effect, and it stands."""
+    taken = False
+    for event in since:
+        if event.actor == by and _records(event, step, request, now):
+            taken = True
+        elif event.kind is EventKind.REDELIVERED or _overrides(event, step):
+            taken = False
+    has_voted = any(vote.by == by for vote in now.votes)
+    return taken and {Step.APPROVE: has_voted, Step.REVOKE: not has_voted}.get(step, True)
+
+
+def _records(event: Event, step: Step, request: StepRequest, now: Effect) -> bool:
+    asked, data = request.model_dump(), event.data
+    if step is Step.CONFIRM:
+        shows = Shows.VERIFIED if asked["outcome"] == "happened" else Shows.FAILED
+        said = data.evidence
+        return said is not None and (said.source, said.shows) == (Source.HUMAN, shows)
+    if event.kind is not _RECORDED_AS.get(step):
+        return False
+    match step:
+        case Step.APPROVE:
+            return data.digest == asked["digest"] == now.digest
+        case Step.AMEND:
+            return data.digest == now.digest and not differing(asked["params"], now.params)
+        case Step.ASSIGN:
+            return bool(data.owner == asked["owner"])
+        case Step.RESOLVE if (now.outcome, data.result) != (asked["outcome"], asked["result"]):
+            return False
+    return bool(data.reason == asked["reason"])
+
+
+def _overrides(event: Event, step: Step) -> bool:
+    """Votes add up, but a later owner, verdict or amendment replaces the earlier one."""
+    if step is Step.CONFIRM:
+        return event.kind is EventKind.RESOLVED
+    return step in (Step.ASSIGN, Step.RESOLVE, Step.AMEND) and event.kind is _RECORDED_AS[step]
+
+
+def _delivery(effect: Effect) -> tuple[object, ...]:
+    verdict = effect.cause if effect.cause.code is CauseCode.RESOLVED else None
+    is_withdrawn = effect.halt is not None and effect.halt.code is CauseCode.CANCELLED
+    sends = (effect.ref, len(effect.attempts), effect.earlier_attempts, is_withdrawn)
+    return (*sends, effect.outcome, effect.result, effect.disputed, verdict)

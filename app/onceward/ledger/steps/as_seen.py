@@ -1,0 +1,71 @@
+"""A step that a person takes from a page, which showed the effect at `request.version`.
+
+The API refuses a step whenever the version has moved. This refuses it only if what the person
+relied on has changed, and answers a step that they have already taken as done.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from onceward.contract import views
+from onceward.contract.problems import Invalid, VersionConflict
+from onceward.contract.requests import Amend, StepRequest
+from onceward.contract.vocabulary import Step
+from onceward.domain.authority.principals import Credential
+from onceward.domain.effect import history, seen
+from onceward.domain.effect.model import Effect
+from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.core.use_case import UseCase, writes
+from onceward.ledger.steps import amend, compensate, decide, operate
+from onceward.store.queries import events
+
+USE_CASES: dict[Step, UseCase[Any, views.Effect]] = {
+    Step.APPROVE: decide.approve,
+    Step.REJECT: decide.reject,
+    Step.REVOKE: decide.revoke,
+    Step.AMEND: amend.amend,
+    Step.CONFIRM: decide.confirm,
+    Step.CANCEL: decide.cancel,
+    Step.RESOLVE: operate.resolve,
+    Step.REDELIVER: operate.redeliver,
+    Step.ASSIGN: operate.assign,
+    Step.COMPENSATE: compensate.compensate,
+}
+"""`reconcile` is missing, because it calls the provider and so is not a single transaction."""
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    effect: views.Effect
+    """As the step's own use case answers: for `compensate`, it is the compensation."""
+    is_repeat: bool
+
+
+@writes
+def take_as_seen(
+    uow: UnitOfWork, credential: Credential, effect_id: str, step: Step, request: StepRequest
+) -> Taken:
+    """The effect is locked first, so of two requests that race, the second sees the first."""
+    person = uow.caller(credential)
+    effect = uow.find(person, effect_id, lock=True).effect
+    if request.version is not None and request.version != effect.version:
+        if not 0 < request.version < effect.version:
+            raise VersionConflict("It is not as you saw it. Read it again, then decide.")
+        entries = events.of_stream(uow.tx, effect.id)
+        since = [entry.view() for entry in entries[request.version :]]
+        if seen.already_taken(step, _normalized(uow, effect, request), person.name, since, effect):
+            if step is Step.COMPENSATE and effect.compensated_by:
+                effect = uow.find(person, effect.compensated_by).effect
+            return Taken(uow.view(effect, person), is_repeat=True)
+        seen.require_unchanged(step, history.rebuild(entries[: request.version]), effect)
+        request = request.model_copy(update={"version": effect.version})
+    return Taken(USE_CASES[step].work(uow, credential, effect_id, request), is_repeat=False)
+
+
+def _normalized(uow: UnitOfWork, effect: Effect, request: StepRequest) -> StepRequest:
+    if isinstance(request, Amend):
+        with suppress(Invalid):  # The amendment itself says what is wrong with them.
+            params = uow.type_of(effect).normalize(request.params)
+            return request.model_copy(update={"params": params})
+    return request
