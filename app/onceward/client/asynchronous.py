@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
 
 from onceward.client.flows import Answer, Flow, Listing, Result, documented_as
 from onceward.client.keys import KeyPart
-from onceward.client.operations import audit, effects, runs, service, steps
+from onceward.client.operations import audit, backlog, effects, runs, service, steps
 from onceward.contract.primitives import Json
 from onceward.contract.requests import Proposal
 from onceward.contract.views import Effect, Run
@@ -89,6 +89,7 @@ class AsyncClient:
     list_effects = _iterator(effects.list_effects)
     list_events = _iterator(effects.list_events)
     summarize = _method(effects.summarize)
+    get_backlog = _method(backlog.get_backlog)
 
     approve = _method(steps.approve)
     reject = _method(steps.reject)
@@ -100,6 +101,8 @@ class AsyncClient:
     resolve = _method(steps.resolve)
     redeliver = _method(steps.redeliver)
     assign = _method(steps.assign)
+    note = _method(steps.note)
+    acknowledge = _method(steps.acknowledge)
     compensate = _method(steps.compensate)
 
     whoami = _method(service.whoami)

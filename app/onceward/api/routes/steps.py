@@ -81,6 +81,18 @@ async def assign_effect(caller: Caller, id: PathName, request: requests.Assign) 
     return await caller.call(operate.assign, id, request)
 
 
+@routes.post("/effects/{id}/note")
+async def note_effect(caller: Caller, id: PathName, request: requests.Reasoned) -> Effect:
+    """Operator. Adds `reason` to the effect's history, and changes nothing else."""
+    return await caller.call(operate.note, id, request)
+
+
+@routes.post("/effects/{id}/acknowledge")
+async def acknowledge_effect(caller: Caller, id: PathName, request: requests.Reasoned) -> Effect:
+    """Operator. Takes a failed, expired or rejected effect off the backlog."""
+    return await caller.call(operate.acknowledge, id, request)
+
+
 @routes.post("/effects/{id}/compensate")
 async def compensate_effect(caller: Caller, id: PathName, request: requests.Reasoned) -> Effect:
     """Operator. Proposes the effect that undoes this one, and answers with that."""

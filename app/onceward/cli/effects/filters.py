@@ -9,6 +9,7 @@ import typer
 
 from onceward.cli import rendering, times
 from onceward.cli.remote import refuse
+from onceward.contract.situations import Situation
 from onceward.contract.vocabulary import NextStep, Outcome, State
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ _FLAGS = (
     _option("run", "Committed by this run."),
     _option("after", "Dependants of this effect.", "ID"),
     _option("next_step", f"One of: {', '.join(NextStep)}.", "STEP", NextStep),
+    _option("situation", "In this row of the backlog, such as refused.", "SITUATION", Situation),
     _option("since", "Created at or after: 2030-01-31, 1h30m, or a time.", "TIME"),
     _option("until", "Created before.", "TIME"),
     _switch("needs_operator", "Waiting on a person."),

@@ -182,12 +182,37 @@ def redeliver(
 def assign(
     effect_id: flags.EffectId,
     owner: Annotated[str, typer.Option(help="The new owner.")],
+    reason: flags.OptionalReason = None,
     version: flags.Version = None,
     as_json: AsJson = False,
 ) -> None:
-    """Hand an open effect to another owner."""
+    """Hand an effect to another owner."""
     with connect() as client:
-        report(client.assign(effect_id, owner, version=version), as_json)
+        report(client.assign(effect_id, owner, reason=reason, version=version), as_json)
+
+
+@app.command(rich_help_panel=_OPERATORS)
+def note(
+    effect_id: flags.EffectId,
+    reason: flags.Reason,
+    version: flags.Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a note to an effect's history."""
+    with connect() as client:
+        report(client.note(effect_id, reason=reason, version=version), as_json)
+
+
+@app.command(rich_help_panel=_OPERATORS)
+def acknowledge(
+    effect_id: flags.EffectId,
+    reason: flags.Reason,
+    version: flags.Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take a failed, expired or rejected effect off the backlog."""
+    with connect() as client:
+        report(client.acknowledge(effect_id, reason=reason, version=version), as_json)
 
 
 @app.command(rich_help_panel=_OPERATORS)

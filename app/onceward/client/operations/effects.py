@@ -16,6 +16,7 @@ from onceward.contract.requests import (
     Proposal,
     SummaryQuery,
 )
+from onceward.contract.situations import Situation
 from onceward.contract.views import BatchResult, Decision, Effect, Event, Page, SummaryRow
 from onceward.contract.vocabulary import NextStep, Outcome, State
 
@@ -50,6 +51,7 @@ class EffectFilters(TypedDict, total=False):
     needs_operator: bool | None
     unresolved: bool | None
     next_step: NextStep | str | None
+    situation: Situation | str | None
     since: datetime | str | None
     strict: bool | None
     until: datetime | str | None
@@ -133,8 +135,8 @@ def list_effects(
 
     `limit` is the most to return in all. Filters: `state` (one or several), `outcome`, `type`,
     `provider`, `key`, `task`, `subject`, `resource`, `principal`, `owner`, `run`, `after` (an
-    effect's id), `needs_operator`, `unresolved`, `next_step`, `since` and `until`. With
-    `strict=True`, a name that could never match raises `Invalid`.
+    effect's id), `needs_operator`, `unresolved`, `next_step`, `situation`, `since` and `until`.
+    With `strict=True`, a name that could never match raises `Invalid`.
     """
     if limit is not None and limit < 0:
         raise Invalid.at("limit", "it cannot be negative")

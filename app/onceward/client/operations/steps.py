@@ -98,9 +98,23 @@ def redeliver(
     return _post_step(Step.REDELIVER, effect, body)
 
 
-def assign(effect: Effect | str, owner: str, *, version: int | None = None) -> Flow[Effect]:
-    """Hands an open effect to another owner."""
-    return _post_step(Step.ASSIGN, effect, encode(requests.Assign, owner=owner, version=version))
+def assign(
+    effect: Effect | str, owner: str, *, reason: str | None = None, version: int | None = None
+) -> Flow[Effect]:
+    """Hands an effect to another owner, if it is open, failed, expired or rejected by Onceward."""
+    body = encode(requests.Assign, owner=owner, reason=reason, version=version)
+    return _post_step(Step.ASSIGN, effect, body)
+
+
+def note(effect: Effect | str, *, reason: str, version: int | None = None) -> Flow[Effect]:
+    """Adds `reason` to the effect's history, and changes nothing else."""
+    return _post_step(Step.NOTE, effect, encode(requests.Reasoned, reason=reason, version=version))
+
+
+def acknowledge(effect: Effect | str, *, reason: str, version: int | None = None) -> Flow[Effect]:
+    """Takes a failed, expired or rejected effect off the backlog."""
+    body = encode(requests.Reasoned, reason=reason, version=version)
+    return _post_step(Step.ACKNOWLEDGE, effect, body)
 
 
 def compensate(effect: Effect | str, *, reason: str, version: int | None = None) -> Flow[Effect]:

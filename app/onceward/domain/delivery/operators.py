@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from onceward.contract.primitives import JsonObject, format_time
 from onceward.contract.problems import DuplicateRisk, Invalid
-from onceward.contract.values import Evidence
+from onceward.contract.values import Acknowledgement, Evidence
 from onceward.contract.vocabulary import CauseCode, EventKind, Outcome, Shows, Source, State, Step
 from onceward.domain.delivery import doubt, recovery
 from onceward.domain.effect import identity, steps
@@ -41,11 +41,26 @@ def resolve(
     draft.record(EventKind.RESOLVED, by, reason=reason, evidence=effect.evidence, result=result)
 
 
-def assign(draft: Draft, by: str, owner: str) -> None:
+def assign(draft: Draft, by: str, owner: str, reason: str | None = None) -> None:
     steps.require(draft, Step.ASSIGN)
     if owner != draft.effect.owner:
         draft.effect.owner = owner
-        draft.record(EventKind.ASSIGNED, by, owner=owner)
+        _remark(draft, by, reason)
+
+
+def note(draft: Draft, by: str, text: str) -> None:
+    steps.require(draft, Step.NOTE)
+    _remark(draft, by, text, Step.NOTE)
+
+
+def acknowledge(draft: Draft, by: str, reason: str) -> None:
+    """Takes an effect that closed undone off the backlog, until it next changes state."""
+    effect = draft.effect
+    if effect.acknowledged and effect.acknowledged.by == by:
+        return
+    steps.require(draft, Step.ACKNOWLEDGE)
+    effect.acknowledged = Acknowledgement(by=by, at=draft.now)
+    _remark(draft, by, reason, Step.ACKNOWLEDGE)
 
 
 def reopen(draft: Draft, span: timedelta, accept_duplicate: bool) -> None:
@@ -75,6 +90,13 @@ def reopen(draft: Draft, span: timedelta, accept_duplicate: bool) -> None:
     effect.votes, effect.expiry_is_fixed, effect.epoch = (), False, None
     effect.expires_in = draft.settings.expires_in
     draft.move(State.PENDING, CauseCode.APPROVAL_REQUIRED, "It is being admitted afresh.")
+
+
+def _remark(draft: Draft, by: str, reason: str | None, step: Step | None = None) -> None:
+    """They all share one kind of event, since the first release's clients refuse a new kind."""
+    effect = draft.effect
+    effect.remarked = (effect.version + 1, effect.progressed_at)
+    draft.record(EventKind.ASSIGNED, by, owner=effect.owner, reason=reason, remark=step)
 
 
 def _require_settled(draft: Draft) -> None:

@@ -47,6 +47,8 @@ class Draft:
             raise IllegalMove(f"{effect.id} cannot go from {effect.state} to {state}")
         if state.closed and state is not effect.state:
             effect.closed_at = self.now
+        if state is not effect.state:
+            effect.acknowledged = None
         effect.state = state
         effect.outcome = REQUIRED_OUTCOME.get(state, effect.outcome)
         effect.cause = Cause(code=code, message=message)

@@ -104,6 +104,7 @@ REQUIRED_OUTCOME: dict[State, Outcome] = {
 
 UNSENT = frozenset({State.PENDING, State.AUTHORIZED})
 _SENDING = UNSENT | {State.DISPATCHED, State.AMBIGUOUS}
+_CLOSED_UNDONE = frozenset({State.FAILED, State.EXPIRED, State.REJECTED})
 _UNSETTLED = frozenset({State.OBSERVED, State.AMBIGUOUS, State.DEAD_LETTER})
 
 STEP_STATES: dict[Step, frozenset[State]] = {
@@ -118,8 +119,10 @@ STEP_STATES: dict[Step, frozenset[State]] = {
     Step.REDELIVER: frozenset(
         {State.AMBIGUOUS, State.DEAD_LETTER, State.FAILED, State.EXPIRED, State.ABANDONED}
     ),
-    Step.ASSIGN: frozenset(state for state in State if not state.closed),
+    Step.ASSIGN: frozenset(state for state in State if not state.closed) | _CLOSED_UNDONE,
     Step.COMPENSATE: frozenset({State.VERIFIED}),
+    Step.ACKNOWLEDGE: _CLOSED_UNDONE,
+    Step.NOTE: frozenset(State),
 }
 """Where each step may start. `steps.py` adds the conditions that a state cannot express."""
 

@@ -1,13 +1,17 @@
 """Which steps an effect permits now. `next_actions` and the steps' own refusals both read this."""
 
 from onceward.contract.problems import WrongState
-from onceward.contract.vocabulary import CauseCode, EvidenceKind, Outcome, State, Step
+from onceward.contract.vocabulary import CauseCode, EvidenceKind, Outcome, Source, State, Step
 from onceward.domain.delivery.schedule import Operation
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import STEP_STATES
 from onceward.domain.effect.type_settings import TypeSettings
 
+REMARKS = frozenset({Step.ACKNOWLEDGE, Step.NOTE})
+"""The first release's clients refuse an answer that names one of these in `next_actions`."""
+
+_PERSONS_CAUSES = (CauseCode.REJECTED_BY_APPROVER, CauseCode.RESOLVED)
 _STEPS_FROM = {state: [step for step in Step if state in STEP_STATES[step]] for state in State}
 
 
@@ -27,12 +31,28 @@ def wrong_state(effect: Effect, detail: str) -> WrongState:
     return WrongState(detail, effect_id=effect.id, state=effect.state)
 
 
+def awaits_acknowledgement(effect: Effect) -> bool:
+    """Whether it closed without happening, and no person is known to have seen that."""
+    return effect.state in STEP_STATES[Step.ACKNOWLEDGE] and not (
+        effect.acknowledged or effect.erased or _closed_by_a_person(effect)
+    )
+
+
 def way_to_reconcile(effect: Effect, settings: TypeSettings) -> Operation | None:
     """Reads the provider's object back if one is known, and otherwise searches for it."""
     known = effect.accepted_at is not None or effect.result is not None
     if settings.evidence is EvidenceKind.READ_BACK and known:
         return Operation.READ_BACK
     return Operation.LOOK_UP if settings.has_lookup else None
+
+
+def _closed_by_a_person(effect: Effect) -> bool:
+    denied_by_witness = (
+        effect.cause.code is CauseCode.EVIDENCE_FAILED
+        and effect.evidence is not None
+        and effect.evidence.source is Source.HUMAN
+    )
+    return denied_by_witness or effect.cause.code in _PERSONS_CAUSES
 
 
 def _bar(step: Step, effect: Effect, settings: TypeSettings) -> str | None:
@@ -63,4 +83,10 @@ def _bar(step: Step, effect: Effect, settings: TypeSettings) -> str | None:
             return f"it is {effect.state} by evidence, not by an earlier verdict"
         case Step.COMPENSATE if not settings.has_compensation:
             return "its type has no compensation"
+        case Step.ASSIGN if effect.state is State.REJECTED and _closed_by_a_person(effect):
+            return "a person rejected it"
+        case Step.ACKNOWLEDGE if effect.acknowledged:
+            return f"{effect.acknowledged.by} has acknowledged it already"
+        case Step.ACKNOWLEDGE if _closed_by_a_person(effect):
+            return "a person closed it, so it has been seen"
     return None

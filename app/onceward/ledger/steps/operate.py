@@ -1,6 +1,6 @@
-"""An operator gives a verdict, hands an effect on, or has it sent again."""
+"""An operator gives a verdict, hands an effect on, remarks on it, or has it sent again."""
 
-from onceward.contract.requests import Assign, Redeliver, Resolve
+from onceward.contract.requests import Assign, Reasoned, Redeliver, Resolve
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import EventKind, Outcome, Role, Step
 from onceward.domain.admission import dependencies, duplicates, proposals
@@ -33,9 +33,31 @@ def assign(uow: UnitOfWork, credential: Credential, effect_id: str, request: Ass
     operator = uow.caller(credential, Role.OPERATOR)
 
     def hand_on(draft: Draft) -> None:
-        operators.assign(draft, operator.name, request.owner)
+        operators.assign(draft, operator.name, request.owner, request.reason)
 
     return act(uow, operator, effect_id, request, hand_on)
+
+
+@writes
+def note(uow: UnitOfWork, credential: Credential, effect_id: str, request: Reasoned) -> Effect:
+    operator = uow.caller(credential, Role.OPERATOR)
+
+    def write_down(draft: Draft) -> None:
+        operators.note(draft, operator.name, request.reason)
+
+    return act(uow, operator, effect_id, request, write_down)
+
+
+@writes
+def acknowledge(
+    uow: UnitOfWork, credential: Credential, effect_id: str, request: Reasoned
+) -> Effect:
+    operator = uow.caller(credential, Role.OPERATOR)
+
+    def mark_seen(draft: Draft) -> None:
+        operators.acknowledge(draft, operator.name, request.reason)
+
+    return act(uow, operator, effect_id, request, mark_seen)
 
 
 @writes

@@ -17,7 +17,7 @@ from onceward.domain.delivery.schedule import Plan
 from onceward.domain.effect import history, identity
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
-from onceward.domain.views import advice
+from onceward.domain.views import advice, situations
 from onceward.domain.views.effect_view import key_lapses_at
 from onceward.store.engine import formats
 from onceward.store.engine.database import Query, Transaction
@@ -208,6 +208,7 @@ def status_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
 
 def _changing_columns(revision: Revision) -> dict[str, Any]:
     effect, settings, plan, postponed, head = revision
+    standing = situations.standing(effect, settings)
     return status_columns(effect, settings) | {
         "queue": queues.name_of(schedule.queue_for(plan.operation, effect, settings))
         if plan.operation
@@ -215,6 +216,8 @@ def _changing_columns(revision: Revision) -> dict[str, Any]:
         "due_at": to_micros(plan.due_at),
         "postponed": postponed,
         "alarm_at": to_micros(plan.alarm_at),
+        "standing": standing.situation.value if standing else None,
+        "standing_since": to_micros(standing.since) if standing else None,
         "head": head,
         "document": formats.encode(history.EFFECT_JSON, effect),
     }

@@ -1,0 +1,68 @@
+"""One picture of an incident, for the console, the API and the command line."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from onceward.contract.backlog import Backlog, BacklogQuery, BacklogRow, Figures, ProviderBacklog
+from onceward.contract.requests import Filters
+from onceward.contract.situations import Situation
+from onceward.contract.sums import added
+from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.views.guidance import GUIDANCE
+from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.core.use_case import reads
+from onceward.ledger.queries.filters import normalized
+from onceward.store.queries import backlog
+
+_WORST_FIRST = list(Situation)
+
+
+class Choices(NamedTuple):
+    """The names by which the viewer can narrow the backlog."""
+
+    providers: list[str]
+    owners: list[str]
+
+
+@reads
+def read_backlog(uow: UnitOfWork, credential: Credential, query: BacklogQuery) -> Backlog:
+    viewer = uow.caller(credential)
+    filters = normalized(uow, viewer, Filters.model_construct(**dict(query)))
+    uow.load_holds()
+    parts = defaultdict[str, dict[Situation, list[Figures]]](dict)
+    for provider, situation, figures in backlog.parts(uow.tx, viewer, filters):
+        parts[provider].setdefault(situation, []).append(figures)
+    providers = sorted((_of_provider(name, parts[name]) for name in parts), key=_severity)
+    return Backlog(**dict(added(providers)), at=uow.now, providers=tuple(providers))
+
+
+def size_of_backlog(uow: UnitOfWork, viewer: Principal) -> int:
+    uow.load_holds()
+    return backlog.count(uow.tx, viewer)
+
+
+@reads
+def choices(uow: UnitOfWork, credential: Credential) -> Choices:
+    viewer, types = uow.caller(credential), uow.catalog.types
+    specs = [types[name].spec for name in filter(viewer.sees_type, types)]
+    owners = {spec.owner for spec in specs} | backlog.owners(uow.tx, viewer)
+    return Choices(sorted({spec.provider for spec in specs}), sorted(owners))
+
+
+def _of_provider(provider: str, parts: Mapping[Situation, Sequence[Figures]]) -> ProviderBacklog:
+    rows = tuple(
+        BacklogRow(
+            **dict(added(parts[situation])),
+            **GUIDANCE[situation]._asdict(),
+            provider=provider,
+            situation=situation,
+        )
+        for situation in _WORST_FIRST
+        if situation in parts
+    )
+    return ProviderBacklog(**dict(added(rows)), provider=provider, rows=rows)
+
+
+def _severity(each: ProviderBacklog) -> tuple[int, int, str]:
+    return _WORST_FIRST.index(each.rows[0].situation), -each.count, each.provider

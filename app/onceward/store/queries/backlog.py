@@ -1,0 +1,71 @@
+"""The backlog's counts and sums. One index holds all that they read, in the order they group by."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import case, func, select
+
+from onceward.contract.backlog import Figures
+from onceward.contract.requests import Filters
+from onceward.contract.situations import Situation
+from onceward.contract.values import Charge
+from onceward.domain.authority.principals import Principal
+from onceward.domain.views.situations import EXPIRING, SOON
+from onceward.store.engine.database import Transaction
+from onceward.store.queries.listing import matching, visible_to
+from onceward.store.queries.situations import column, situation
+from onceward.store.times import from_micros, to_micros
+
+_SPLIT = 2**31
+_HAS_STANDING = column.standing.is_not(None)
+
+
+def parts(
+    tx: Transaction, viewer: Principal, filters: Filters
+) -> Iterator[tuple[str, Situation, Figures]]:
+    """The figures of each provider and situation, in several parts that are yet to be added."""
+    live_key = case((column.key_lapses_at > to_micros(tx.now), column.key_lapses_at))
+    shown = situation(tx)
+    query = (
+        select(
+            *(column.standing, column.provider, column.unit, column.decimals),
+            # A hold covers a whole group or none of it, so the group has one situation.
+            func.min(shown).label("situation"),
+            func.count().label("effects"),
+            # Amounts are summed in two halves, because a plain sum can pass 64 bits.
+            func.sum(column.amount // _SPLIT).label("high"),
+            func.sum(column.amount % _SPLIT).label("low"),
+            func.min(column.standing_since).label("since"),
+            func.min(live_key).label("key_lapses_at"),
+            func.min(column.alarm_at).label("alarm_at"),
+            func.count().filter(column.alarm_at <= to_micros(tx.now + SOON)).label("alarms"),
+        )
+        .where(_HAS_STANDING, shown.is_not(None), *matching(tx, viewer, filters))
+        .group_by(column.standing, column.provider, column.type, column.principal)
+        .group_by(column.unit, column.decimals)
+    )
+    for row in tx.execute(query):
+        yield row.provider, Situation(row.situation), _figures(row)
+
+
+def count(tx: Transaction, viewer: Principal) -> int:
+    query = select(func.count(situation(tx))).where(_HAS_STANDING, *visible_to(tx, viewer))
+    return int(tx.execute(query).scalar_one())
+
+
+def owners(tx: Transaction, viewer: Principal) -> set[str]:
+    query = select(column.owner).where(_HAS_STANDING, *visible_to(tx, viewer)).distinct()
+    return set(tx.execute(query).scalars())
+
+
+def _figures(row: Any) -> Figures:
+    amount = int(row.high) * _SPLIT + int(row.low)
+    expires = row.standing in EXPIRING and row.alarm_at
+    return Figures(
+        count=row.effects,
+        totals=(Charge(amount=amount, unit=row.unit, decimals=row.decimals),) if row.unit else (),
+        since=from_micros(row.since),
+        key_lapses_at=from_micros(row.key_lapses_at) if row.key_lapses_at else None,
+        expires_at=from_micros(row.alarm_at) if expires else None,
+        expiring=row.alarms if expires else 0,
+    )

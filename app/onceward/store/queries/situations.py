@@ -1,0 +1,43 @@
+"""An effect's situation as SQL. The backlog counts by it and lists filter by it, so they agree."""
+
+from sqlalchemy import ColumnElement, and_, case, null, select, true
+
+from onceward.contract.situations import Situation
+from onceward.domain.views.situations import GRACE, HELD, QUEUED, Hold
+from onceward.store.engine.database import Transaction
+from onceward.store.tables import EffectRow, table_of
+from onceward.store.times import to_micros
+
+column = table_of(EffectRow).c
+
+
+def situation(tx: Transaction) -> ColumnElement[str | None]:
+    """It is null for an effect that is not in the backlog."""
+    assert tx.holds is not None, "filters.normalized loads the holds"
+    is_queued = column.standing.in_([each.value for each in QUEUED])
+    is_only_just_due = column.standing_since > to_micros(tx.now - GRACE)
+    return case(
+        (column.standing_since > to_micros(tx.now), null()),
+        *((and_(is_queued, _covers(tx, hold)), hold.situation.value) for hold in tx.holds),
+        (and_(column.standing == Situation.LATE.value, is_only_just_due), null()),
+        else_=column.standing,
+    )
+
+
+def is_in(tx: Transaction, wanted: Situation, provider: str | None) -> ColumnElement[bool]:
+    """It is a subquery, so that a list in any order still begins with the backlog's index."""
+    standings = QUEUED if wanted in HELD else (wanted,)
+    query = select(column.position).where(
+        column.standing.in_([each.value for each in standings]),
+        column.provider == provider if provider else true(),
+        situation(tx) == wanted.value,
+    )
+    return column.position.in_(query.correlate(None))
+
+
+def _covers(tx: Transaction, hold: Hold) -> ColumnElement[bool]:
+    return and_(
+        column.provider == hold.provider if hold.provider else true(),
+        tx.dialect.glob(column.type, hold.type) if hold.type else true(),
+        column.principal == hold.principal if hold.principal else true(),
+    )
