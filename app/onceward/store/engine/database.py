@@ -14,6 +14,7 @@ from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
 from onceward.contract.problems import Unavailable
+from onceward.domain.views.situations import Hold
 from onceward.store.engine.dialect import Access, Dialect, Lock, Rows
 from onceward.store.engine.overload import Threads
 from onceward.store.engine.postgres import Postgres
@@ -57,6 +58,8 @@ class Transaction:
     suspects: list[str] = field(default_factory=list)
     """The ids of the effects that `BatchFailed` names if the work or its commit fails."""
     last_event: Commit | None = None
+    holds: Sequence[Hold] | None = None
+    """What holds sends back now. It is loaded only for queries that tell effects' situations."""
 
     @property
     def now(self) -> datetime:
