@@ -1,10 +1,94 @@
 """Format 3: what the console needs."""
 
+import json
+
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0003"
 down_revision = "0002"
 
+# The columns tell most standings. A cause tells the rest, and only the document has it.
+STANDING_BY_COLUMNS = """CASE
+    WHEN state = 'failed' THEN 'refused'
+    WHEN state IN ('expired', 'rejected') THEN state
+    WHEN next_step = 'resolve' AND outcome = 'not_happened' THEN 'stopped'
+    WHEN next_step = 'resolve' THEN 'needs_verdict'
+    WHEN next_step = 'redeliver' AND outcome = 'not_happened' THEN 'undelivered'
+    WHEN next_step = 'redeliver' THEN 'safe_to_resend'
+    WHEN next_step = 'reconcile' THEN 'needs_lookup'
+    WHEN next_step = 'confirm' THEN 'needs_confirmation'
+    WHEN next_step = 'wait' AND state = 'pending' THEN 'needs_approval'
+    WHEN next_step = 'wait' AND state = 'observed' THEN 'awaiting_evidence'
+    WHEN next_step = 'wait' THEN 'in_doubt'
+    ELSE 'late' END"""
+WEEK = 7 * 24 * 3600 * 10**6
+
 
 def upgrade() -> None:
     op.execute("UPDATE onceward_service SET format = 3")
+    _add_standings()
+
+
+def _add_standings() -> None:
+    op.add_column("onceward_effects", sa.Column("standing", sa.String()))
+    op.add_column("onceward_effects", sa.Column("standing_since", sa.BigInteger()))
+    _fill_standings()
+    is_set = sa.text("standing IS NOT NULL")
+    op.create_index(
+        "onceward_effects_backlog",
+        "onceward_effects",
+        [
+            *("standing", "provider", "type", "principal", "unit", "decimals", "standing_since"),
+            *("amount", "key_lapses_at", "alarm_at", "owner", "position"),
+        ],
+        sqlite_where=is_set,
+        postgresql_where=is_set,
+    )
+
+
+def _fill_standings() -> None:
+    """Failures from before the store's last week count as seen, or they would bury today's."""
+    run = op.get_bind().execute
+    latest = run(sa.text("SELECT at FROM onceward_events ORDER BY position DESC LIMIT 1")).scalar()
+    batch = sa.text(f"""
+        SELECT position, {STANDING_BY_COLUMNS} AS standing, state, updated_at, due_at, document
+        FROM onceward_effects
+        WHERE position > :last AND (next_step IS NOT NULL OR state = 'authorized' OR (
+            state IN ('failed', 'expired', 'rejected') AND NOT erased AND updated_at > :recent))
+        ORDER BY position LIMIT 1000
+    """)
+    store = sa.text(
+        "UPDATE onceward_effects SET standing = :standing, standing_since = :since "
+        "WHERE position = :position"
+    )
+    wanted = {"last": 0, "recent": (latest or 0) - WEEK}
+    while rows := run(batch, wanted).all():
+        run(store, [{"position": row.position, **_standing_of(row)} for row in rows])
+        wanted["last"] = rows[-1].position
+
+
+def _standing_of(row: sa.Row) -> dict[str, object]:
+    standing, since = row.standing, row.updated_at
+    try:
+        effect = json.loads(row.document)
+        cause, source = effect["cause"]["code"], (effect["evidence"] or {}).get("source")
+    except (ValueError, LookupError, TypeError):
+        return {"standing": standing, "since": since}
+    if cause in ("contradicted", "possible_duplicate"):
+        standing = "disputed"
+    elif row.state in ("failed", "rejected"):
+        if cause in ("resolved", "rejected_by_approver") or source == "human":
+            standing = None
+    elif standing == "late":
+        if effect["awaits_dependencies"]:
+            standing = None
+        elif effect.get("precondition_fault"):
+            standing = "unchecked"
+        elif cause == "awaiting_budget":
+            standing = "over_budget"
+        elif effect["attempts"][effect["earlier_attempts"] :]:
+            standing = "retrying"
+        else:
+            since = max(since, row.due_at or since)
+    return {"standing": standing, "since": since if standing else None}

@@ -9,6 +9,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from onceward.api import problems
 from onceward.api.openapi import document_of
 from onceward.api.routes import (
+    backlog,
     catalog,
     effects,
     events,
@@ -31,6 +32,7 @@ def install(app: FastAPI) -> None:
         proposals,
         effects,
         steps,
+        backlog,
         runs,
         events,
         catalog,

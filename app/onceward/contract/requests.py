@@ -18,6 +18,7 @@ from onceward.contract.primitives import (
     Task,
     Time,
 )
+from onceward.contract.situations import Situation
 from onceward.contract.vocabulary import NextStep, Outcome, Role, State
 
 Scope = Annotated[str, StringConstraints(max_length=255, pattern=r"^[^:\x00]+:[^\x00]+$")]
@@ -99,6 +100,7 @@ class Redeliver(Reasoned):
 
 class Assign(StepRequest):
     owner: Name
+    reason: Reason | None = None
 
 
 class Acquire(Request):
@@ -162,6 +164,8 @@ class Filters(StrictOption):
     needs_operator: bool | None = None
     unresolved: bool | None = None
     next_step: NextStep | None = None
+    situation: Situation | None = None
+    """With `provider`, it matches the effects of one row of the backlog."""
     since: DayOrTime | None = None
     """Matches effects created at or after this time. A day stands for its start in UTC."""
     until: DayOrTime | None = None

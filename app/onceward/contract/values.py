@@ -62,6 +62,13 @@ class Vote(View):
     groups: tuple[str, ...] = ()
 
 
+class Acknowledgement(View):
+    """Who took notice that an effect closed without happening. The history has their reason."""
+
+    by: str
+    at: datetime
+
+
 class Receipt(View):
     """What is kept of a provider's answer, with secrets removed."""
 
@@ -118,6 +125,8 @@ class EventData(View):
     evidence: Evidence | None = None
     accept_duplicate: bool | None = None
     owner: str | None = None
+    remark: str | None = None
+    """`note` or `acknowledge`, on an `assigned` event that took that step and kept the owner."""
     effect: str | None = None
     """Another effect that this event concerns."""
     type: str | None = None

@@ -7,7 +7,16 @@ from pydantic import ConfigDict, Field, field_serializer
 
 from onceward.contract.primitives import Duration, Json, JsonObject, View
 from onceward.contract.problems import Problem
-from onceward.contract.values import Budget, Cause, Charge, EventData, Evidence, Requirement, Vote
+from onceward.contract.values import (
+    Acknowledgement,
+    Budget,
+    Cause,
+    Charge,
+    EventData,
+    Evidence,
+    Requirement,
+    Vote,
+)
 from onceward.contract.vocabulary import (
     EventKind,
     EvidenceKind,
@@ -130,6 +139,9 @@ class Effect(View):
     """What delays the effect now, other than approval. It can change while `version` does not."""
     compensation: Compensation | None = None
     """What became of `compensated_by`. It can change while `version` does not."""
+    more_actions: tuple[Step, ...] = ()
+    """Permitted steps that the first clients do not know, and so cannot be in `next_actions`."""
+    acknowledged: Acknowledgement | None = None
 
 
 class Event(View):

@@ -63,6 +63,8 @@ class Step(OpenEnum):
     REDELIVER = auto()
     ASSIGN = auto()
     COMPENSATE = auto()
+    ACKNOWLEDGE = auto()
+    NOTE = auto()
 
 
 class NextStep(OpenEnum):

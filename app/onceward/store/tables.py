@@ -130,6 +130,12 @@ class EffectRow(Row, table=True):
         _where_set("effects_run", "run", column="run"),
         _where_set("effects_task", "task", "position", column="task"),
         _where_set("effects_subject", "subject", column="subject"),
+        _where_set(
+            "effects_backlog",
+            *("standing", "provider", "type", "principal", "unit", "decimals", "standing_since"),
+            *("amount", "key_lapses_at", "alarm_at", "owner", "position"),
+            column="standing",
+        ),
         _where("effects_finished", "updated_at", holds=FINISHED),
     )
 
@@ -173,6 +179,9 @@ class EffectRow(Row, table=True):
     postponed: bool
     """Whether `due_at` is later than the effect's own plan asks."""
     alarm_at: int | None = _long()
+    standing: str | None
+    """Its situation in the backlog from `standing_since` on, unless a hold gives it another."""
+    standing_since: int | None = _long()
 
     head: str
     """The hash of the latest event."""

@@ -34,6 +34,7 @@ _NEXT_STEPS = {
     NextStep.CONFIRM: "An approver confirms each one, with `onceward effects confirm`.",
     NextStep.WAIT: "Onceward is at work on them, unless they await approval or a pause's end.",
 }
+_REMARKS = {"note": "noted", "acknowledge": "acknowledged"}
 _LISTED_SUMMARY_LENGTH = 80
 _LIST_COLUMNS = (
     Column("Id"),
@@ -148,7 +149,9 @@ def _status_fields(effect: "Effect") -> Iterator[Field]:
     if compensation := effect.compensation:
         yield "Compensation", f"{compensation.status} ({compensation.id}): {compensation.message}"
     yield "Safe next step", effect.next_step
-    yield "Permitted steps", ", ".join(effect.next_actions) or "none"
+    yield "Permitted steps", ", ".join(effect.next_actions + effect.more_actions) or "none"
+    if seen := effect.acknowledged:
+        yield "Acknowledged", f"by {seen.by} at {moment(seen.at)}"
 
 
 def _detail_fields(effect: "Effect") -> Iterator[Field]:
@@ -202,7 +205,9 @@ def _event(event: "Event") -> Text:
     data = event.data
     # The event says only that a compensation was proposed, whatever its kind is called.
     kind = "compensation proposed" if event.kind is EventKind.COMPENSATED else event.kind
-    title = rendering.text(f"{kind} by {rendering.one_line(event.actor)}")
+    title = rendering.text(
+        f"{_REMARKS.get(data.remark or '', kind)} by {rendering.one_line(event.actor)}"
+    )
     if event.state:
         title += Text.assemble(", now ", _state(event.state))
     details = {
@@ -214,7 +219,7 @@ def _event(event: "Event") -> Text:
         "receipt": data.receipt and _receipt(data.receipt),
         "evidence": data.evidence and _evidence(data.evidence),
         "duplicate": data.accept_duplicate and "the risk was accepted",
-        "owner": data.owner,
+        "owner": None if data.remark else data.owner,
         "effect": data.effect,
     }
     for name, value in details.items():

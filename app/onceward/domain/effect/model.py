@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
 from onceward.contract.primitives import JsonObject
-from onceward.contract.values import Cause, Charge, Evidence, Requirement, Vote
+from onceward.contract.values import Acknowledgement, Cause, Charge, Evidence, Requirement, Vote
 from onceward.contract.vocabulary import CauseCode, Outcome, State
 from onceward.domain.delivery.calls import StoredCall
 
@@ -105,6 +105,9 @@ class Effect:
     updated_at: datetime
     closed_at: datetime | None = None
     """When it last entered a closed state."""
+    acknowledged: Acknowledgement | None = None
+    remarked: tuple[int, datetime] | None = None
+    """The version that its latest note or assignment made, and `progressed_at` as it was then."""
     erased: bool = False
 
     # Its authority.
@@ -160,6 +163,13 @@ class Effect:
         other = object.__new__(Effect)
         other.__dict__ = self.__dict__.copy()
         return other
+
+    @property
+    def progressed_at(self) -> datetime:
+        """When it last changed, other than by a note or an assignment."""
+        if self.remarked and self.remarked[0] == self.version:
+            return self.remarked[1]
+        return self.updated_at
 
     @property
     def in_doubt(self) -> bool:

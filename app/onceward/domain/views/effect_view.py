@@ -49,6 +49,7 @@ def view_of(
     amendment = amendments.in_words(effect, settings, charge_params)
     waiting = holds.longest_hold(effect, settings, conditions)
     progress = compensations.progress_of(compensation) if compensation else None
+    permitted = steps.permitted(effect, settings)
     # An approver has to see what they approve. Nobody else sees a sensitive parameter.
     unmasked = Role.APPROVER in viewer.roles and not viewer.is_same_person(effect.principal)
     return views.Effect(
@@ -83,7 +84,7 @@ def view_of(
         owner=effect.owner,
         needs_operator=schedule.needs_operator(effect, settings),
         next_step=advice.next_step(effect, settings),
-        next_actions=steps.permitted(effect, settings),
+        next_actions=tuple(step for step in permitted if step not in steps.REMARKS),
         run=effect.run,
         after=effect.after,
         repeat_of=effect.repeat_of,
@@ -93,6 +94,8 @@ def view_of(
         version=effect.version,
         waiting=waiting,
         compensation=progress,
+        more_actions=tuple(step for step in permitted if step in steps.REMARKS),
+        acknowledged=effect.acknowledged,
     )
 
 

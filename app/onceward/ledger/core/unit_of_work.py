@@ -21,6 +21,7 @@ from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.views import situations
 from onceward.domain.views.effect_view import view_of
 from onceward.domain.views.holds import Conditions
 from onceward.ledger.core.registry import Registry, Snapshot
@@ -116,6 +117,10 @@ class UnitOfWork:
             return known.why_no_worker(self.now, self.lease_for(provider))
         return known.why_not_ready(self.now)
 
+    def load_holds(self) -> None:
+        """Lets this transaction's queries tell each effect's situation."""
+        self.tx.holds = list(situations.holds(self._all_conditions(), self.catalog.providers))
+
     def lease_for(self, provider: Provider) -> timedelta:
         if provider.pulls_work:  # A worker extends its own lease, and so needs no grace.
             return provider.timeout
@@ -149,9 +154,7 @@ class UnitOfWork:
         """Takes at most three queries, however many effects there are."""
         ids = {each.compensated_by for each in shown if each.compensated_by}
         compensations = {stored.effect.id: stored.effect for stored in effects.by_id(self.tx, ids)}
-        conditions = replace(
-            self._conditions, limiter_of=self._limiter_of, why_unavailable=self.why_unavailable
-        )
+        conditions = self._all_conditions()
         return [
             self._view(each, viewer, conditions, compensations.get(each.compensated_by or ""))
             for each in shown
@@ -180,6 +183,11 @@ class UnitOfWork:
             charge_params=effect_type.charge_params,
             conditions=conditions,
             compensation=compensation,
+        )
+
+    def _all_conditions(self) -> Conditions:
+        return replace(
+            self._conditions, limiter_of=self._limiter_of, why_unavailable=self.why_unavailable
         )
 
     @cached_property

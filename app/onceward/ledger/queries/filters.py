@@ -20,6 +20,8 @@ def normalized(uow: UnitOfWork, viewer: Principal, filters: Query) -> Query:
     """The filters with each name as it is stored."""
     if filters.strict and filters.since and filters.until and filters.until < filters.since:
         raise Invalid.at("until", "it is earlier than since, so nothing can match")
+    if filters.situation:
+        uow.load_holds()
     readers = {
         "type": _type,
         "provider": _provider,

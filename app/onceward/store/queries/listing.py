@@ -18,6 +18,7 @@ from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by_parts
+from onceward.store.queries import situations
 from onceward.store.queries.effects import decode
 from onceward.store.tables import DependencyRow, EffectRow, TypeVersionRow, table_of
 from onceward.store.times import from_micros, id_start, to_micros
@@ -110,6 +111,8 @@ def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[Colum
             conditions.append(column.position.in_(_UNRESOLVED))
     if filters.unresolved is False:
         conditions.append(column.next_step.is_(None))
+    if filters.situation:
+        conditions.append(situations.is_in(tx, filters.situation, filters.provider))
     if filters.after:
         dependants = select(dependencies.dependant).where(dependencies.dependency == filters.after)
         conditions.append(column.id.in_(dependants))

@@ -153,7 +153,7 @@ def _is_narrow(filters: Filters) -> bool:
         filters.run,
         filters.after,
     )
-    unresolved = (filters.unresolved, filters.needs_operator, filters.next_step)
+    unresolved = (filters.unresolved, filters.needs_operator, filters.next_step, filters.situation)
     few_states = filters.state and State.VERIFIED not in filters.state
     return any((*named, *unresolved, few_states))
 
