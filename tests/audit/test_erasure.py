@@ -50,7 +50,7 @@ def test_the_text_is_gone_from_every_table_and_the_history_still_verifies(
     world.work(over="1m")
     audit("checkpoint -o before.json")
     kept = world.get(other), world.events(other)
-    assert traces(world) == {"onceward_effects", "onceward_events"}
+    assert traces(world) == {"onceward_effects", "onceward_events", "onceward_search_texts"}
 
     done = erase(world, SUBJECT)
 

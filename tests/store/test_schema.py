@@ -21,6 +21,7 @@ def opened(url, **settings):
     return Service.open(Settings(database_url=url, **settings))
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_the_migrations_make_the_tables_that_the_models_describe(database_url):
     with opened(database_url) as service, service.database.dialect.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})

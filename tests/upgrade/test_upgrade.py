@@ -91,6 +91,16 @@ def test_everything_reads_as_the_release_showed_it_and_the_history_verifies(worl
     assert world.faults() == []
 
 
+def test_stored_effects_are_found_by_a_search(world):
+    effects = world.items("/v1/effects", limit=500)
+    assert effects
+    for effect in effects:
+        for name in ("id", "ref", "key", "subject", "resource"):
+            if len(term := effect[name] or "") >= 3:
+                found = world.items("/v1/effects", q=term.upper(), limit=500)
+                assert effect["id"] in [each["id"] for each in found], term
+
+
 def test_the_same_file_gives_the_same_digest_and_type_versions(world):
     world.apply(world.notes["config"])
     assert world.changed_answers() == []

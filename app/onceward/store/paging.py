@@ -36,6 +36,19 @@ def page_by_parts(
     return rows[: paging.limit], str(rows[paging.limit - 1]._mapping[key]) if has_more else None
 
 
+def page_in_turn(
+    tx: Transaction, turns: Sequence[Query], key: Column[Any], paging: Paging
+) -> tuple[Sequence[AnyRow], str | None]:
+    """Returns one page of queries whose rows follow one another. It runs only those it needs."""
+    rows: list[AnyRow] = []
+    for query in turns:
+        page, cursor = page_by(tx, query, key, paging)
+        rows += page
+        if cursor or len(rows) > paging.limit:
+            return rows[: paging.limit], str(rows[paging.limit - 1]._mapping[key])
+    return rows, None
+
+
 def _number(cursor: str) -> Any:
     if not re.fullmatch("[0-9]{1,18}", cursor):
         raise Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")

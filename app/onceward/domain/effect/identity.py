@@ -30,6 +30,12 @@ def first_ref_of(ref: str) -> str:
     return ref.partition(_ROUND)[0]
 
 
+def refs_between(ref: str) -> list[str]:
+    """The refs that an effect had after its first, and before this one."""
+    first, _, number = ref.partition(_ROUND)
+    return [f"{first}{_ROUND}{each}" for each in range(2, int(number or 1))]
+
+
 def first_refs_in(text: str) -> set[str]:
     return set(_FIRST_REF.findall(text))
 

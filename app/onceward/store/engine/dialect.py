@@ -93,6 +93,12 @@ class Dialect(Protocol):
     def update(self, connection: Connection, table: Table, key: str, rows: Rows) -> None:
         """Finds each row by its `key` column, and sets the other columns that are given."""
 
+    def put_search_texts(self, connection: Connection, texts: Mapping[str, str]) -> None:
+        """Stores each text under the position of the effect with that id, in place of any other."""
+
+    def contains(self, text: ColumnElement[str], part: str) -> ColumnElement[bool]:
+        """A case-sensitive match anywhere in the text, with no wildcards."""
+
     def glob(self, column: Column[Any], pattern: str) -> ColumnElement[bool]:
         """A case-sensitive match, in which `*` is the only wildcard."""
 

@@ -1,13 +1,13 @@
 """The PostgreSQL dialect. No lock or setting outlives a transaction, so PgBouncer can be used."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
 from pydantic_core import to_json
-from sqlalchemy import URL, Column, ColumnElement, Connection, Table, create_engine, event
+from sqlalchemy import URL, Column, ColumnElement, Connection, Table, create_engine, event, func
 from sqlalchemy.exc import DataError, DBAPIError
 
 from onceward.store.engine.dialect import Access, Durability, Lock, Rows, Unsupported
@@ -125,6 +125,18 @@ class Postgres:
             f"WHERE stored.{key} = given.{key} AND stored.{key} = ANY(%s)",
             (to_json(rows).decode(), [row[key] for row in rows]),
         )
+
+    def put_search_texts(self, connection: Connection, texts: Mapping[str, str]) -> None:
+        _defer(
+            connection,
+            "INSERT INTO onceward_search_texts (position, text) "
+            "SELECT position, %s::jsonb ->> id FROM onceward_effects WHERE id = ANY(%s) "
+            "ON CONFLICT (position) DO UPDATE SET text = excluded.text",
+            (to_json(texts).decode(), list(texts)),
+        )
+
+    def contains(self, text: ColumnElement[str], part: str) -> ColumnElement[bool]:
+        return func.strpos(text, part) > 0
 
     def glob(self, column: Column[Any], pattern: str) -> ColumnElement[bool]:
         literal = pattern.replace("!", "!!").replace("%", "!%").replace("_", "!_")

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from functools import cached_property
@@ -120,6 +120,17 @@ class Sqlite:
             f"UPDATE {table.name} SET {settings} WHERE {key} = {slots[key]}",
             [tuple(row.values()) for row in rows],
         )
+
+    def put_search_texts(self, connection: Connection, texts: Mapping[str, str]) -> None:
+        connection.exec_driver_sql(
+            "INSERT OR REPLACE INTO onceward_search_texts (position, text) "
+            "SELECT position, ?2 FROM onceward_effects WHERE id = ?1",
+            list(texts.items()),
+        )
+
+    def contains(self, text: ColumnElement[str], part: str) -> ColumnElement[bool]:
+        # GLOB skips ahead to each place where the part could start, which `instr` does not.
+        return text.bool_op("GLOB")(f"*{globs.as_fnmatch(part).replace('*', '[*]')}*")
 
     def glob(self, column: Column[Any], pattern: str) -> ColumnElement[bool]:
         return column.bool_op("GLOB")(globs.as_fnmatch(pattern))

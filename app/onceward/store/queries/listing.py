@@ -17,8 +17,8 @@ from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Transaction
-from onceward.store.paging import page_by_parts
-from onceward.store.queries import situations
+from onceward.store.paging import page_by_parts, page_in_turn
+from onceward.store.queries import search, situations
 from onceward.store.queries.effects import decode
 from onceward.store.tables import DependencyRow, EffectRow, TypeVersionRow, table_of
 from onceward.store.times import from_micros, id_start, to_micros
@@ -41,10 +41,14 @@ def page(
     tx: Transaction, viewer: Principal, filters: Filters, paging: Paging
 ) -> tuple[list[Effect], str | None]:
     query = select(column.position, column.id, column.document)
-    query = query.where(*matching(tx, viewer, filters.model_copy(update={"state": []})))
-    # The index has each state in order, but not several together.
-    parts = [query.where(column.state == state.value) for state in set(filters.state)]
-    rows, cursor = page_by_parts(tx, parts or [query], column.position, paging)
+    if filters.q:
+        turns = [query.where(*each) for each in in_turn(tx, viewer, filters, paging.order)]
+        rows, cursor = page_in_turn(tx, turns, column.position, paging)
+    else:
+        query = query.where(*matching(tx, viewer, filters.model_copy(update={"state": []})))
+        # The index has each state in order, but not several together.
+        parts = [query.where(column.state == state.value) for state in set(filters.state)]
+        rows, cursor = page_by_parts(tx, parts or [query], column.position, paging)
     return [decode(tx, row.id, row.document) for row in rows], cursor
 
 
@@ -96,6 +100,8 @@ def values_of(tx: Transaction, viewer: Principal, field: Unindexed) -> set[str]:
 def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[ColumnElement[bool]]:
     given = filters.model_dump(mode="json", include=_EQUAL_TO_THEIR_COLUMN, exclude_none=True)
     conditions = [column[name] == value for name, value in given.items()]
+    if filters.q:
+        conditions.append(search.having(tx, filters.q))
     if type := filters.type:
         conditions.append(
             tx.dialect.glob(column.type, type) if "*" in type else column.type == type
@@ -122,6 +128,16 @@ def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[Colum
     if filters.until:
         conditions.append(column.created_at < to_micros(filters.until))
     return conditions + visible_to(tx, viewer)
+
+
+def in_turn(
+    tx: Transaction, viewer: Principal, filters: Filters, order: Literal["asc", "desc"]
+) -> list[list[ColumnElement[bool]]]:
+    """`matching`, split as `search.in_turn` splits it."""
+    others = matching(tx, viewer, filters.model_copy(update={"q": None}))
+    if not filters.q:
+        return [others]
+    return [[*others, each] for each in search.in_turn(tx, filters.q, order)]
 
 
 def visible_to(tx: Transaction, viewer: Principal) -> list[ColumnElement[bool]]:
