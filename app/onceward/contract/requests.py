@@ -18,6 +18,7 @@ from onceward.contract.primitives import (
     Task,
     Time,
 )
+from onceward.contract.search_term import SearchTerm
 from onceward.contract.situations import Situation
 from onceward.contract.vocabulary import NextStep, Outcome, Role, State
 
@@ -146,6 +147,9 @@ class StrictOption(Request):
 
 
 class Filters(StrictOption):
+    q: SearchTerm | None = None
+    """Matches any part of an id, ref, key, task, subject or resource, in any letter case. It needs
+    at least 3 characters, apart from the spaces and quotes around it. None is a wildcard."""
     state: list[State] = []
     """Repeat this filter to match any of several states."""
     outcome: Outcome | None = None

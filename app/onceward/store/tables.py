@@ -17,10 +17,10 @@ def table_of(row: type[Row]) -> Table:
     return metadata.tables[str(row.__tablename__)]
 
 
-def _serial() -> Any:
+def _serial(**options: Any) -> Any:
     # SQLite counts up by itself only in a column declared INTEGER.
     kind: Any = BigInteger().with_variant(Integer(), "sqlite")
-    return Field(primary_key=True, sa_type=kind)
+    return Field(primary_key=True, sa_type=kind, **options)
 
 
 def _long(**options: Any) -> Any:
@@ -46,6 +46,7 @@ FINISHED = (
     "NOT erased AND due_at IS NULL AND state NOT IN "
     "('pending', 'authorized', 'dispatched', 'observed', 'ambiguous', 'dead_letter')"
 )
+HOUR_CREATED = "created_at / 3600000000"
 KEPT_REFUSAL = "kind = 'proposal_refused' AND payload IS NOT NULL"
 
 
@@ -136,6 +137,11 @@ class EffectRow(Row, table=True):
             *("amount", "key_lapses_at", "alarm_at", "owner", "position"),
             column="standing",
         ),
+        Index(
+            "onceward_effects_totals",
+            text(f"({HOUR_CREATED})"),
+            *("state", "type", "unit", "decimals", "amount", "created_at"),
+        ),
         _where("effects_finished", "updated_at", holds=FINISHED),
     )
 
@@ -186,6 +192,15 @@ class EffectRow(Row, table=True):
     head: str
     """The hash of the latest event."""
     document: str = _text()
+
+
+class SearchTextRow(Row, table=True):
+    """What a search reads of the effect at this position. The effects' own rows are too wide."""
+
+    __tablename__ = "onceward_search_texts"
+
+    position: int = _serial(sa_column_kwargs={"autoincrement": False})
+    text: str = _text()
 
 
 class EventRow(Row, table=True):

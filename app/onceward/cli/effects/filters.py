@@ -22,6 +22,13 @@ Command = Callable[..., None]
 _PANEL = "Filters"
 _EXACT = ("key", "task", "subject", "resource", "run")
 """The filters on text that agents choose. The service has no list to check these against."""
+_SEARCH = typer.Option(
+    "--search",
+    "-q",
+    help="With this in its id, ref, key, task, subject or resource.",
+    metavar="TEXT",
+    rich_help_panel=_PANEL,
+)
 
 
 def _option(name: str, help: str, metavar: str = "NAME", kind: Any = str) -> inspect.Parameter:
@@ -41,6 +48,7 @@ def _parameter(name: str, annotation: object, default: object) -> inspect.Parame
 
 # Each name is that of a field of `contract.requests.Filters`. `--help` lists them in this order.
 _FLAGS = (
+    _parameter("q", Annotated[str | None, _SEARCH], None),
     _option("state", f"Any of: {', '.join(State)}. Can be repeated.", "STATE", list[State]),
     _option("outcome", f"One of: {', '.join(Outcome)}.", "OUTCOME", Outcome),
     _option("type", "Of this type, or these, such as billing.*."),

@@ -36,6 +36,7 @@ class ProposalOptions(TypedDict, total=False):
 
 
 class EffectFilters(TypedDict, total=False):
+    q: str | None
     state: State | str | Iterable[State | str] | None
     outcome: Outcome | str | None
     type: str | None
@@ -136,7 +137,8 @@ def list_effects(
     `limit` is the most to return in all. Filters: `state` (one or several), `outcome`, `type`,
     `provider`, `key`, `task`, `subject`, `resource`, `principal`, `owner`, `run`, `after` (an
     effect's id), `needs_operator`, `unresolved`, `next_step`, `situation`, `since` and `until`.
-    With `strict=True`, a name that could never match raises `Invalid`.
+    `q` searches for any part of an id, ref, key, task, subject or resource. With `strict=True`, a
+    name that could never match raises `Invalid`.
     """
     if limit is not None and limit < 0:
         raise Invalid.at("limit", "it cannot be negative")

@@ -60,6 +60,8 @@ class Transaction:
     last_event: Commit | None = None
     holds: Sequence[Hold] | None = None
     """What holds sends back now. It is loaded only for queries that tell effects' situations."""
+    searches: dict[tuple[str, str | None], Sequence[int]] = field(default_factory=dict)
+    """The positions that each search has found, by its term and order."""
 
     @property
     def now(self) -> datetime:

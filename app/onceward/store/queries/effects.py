@@ -23,7 +23,7 @@ from onceward.store.engine import formats
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.paging import page_by
-from onceward.store.queries import events, queues
+from onceward.store.queries import events, queues, search
 from onceward.store.tables import EffectRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -154,11 +154,13 @@ def charged(tx: Transaction, types: Collection[str], since: datetime | None) -> 
 def store(tx: Transaction, new: Sequence[Revision], changed: Sequence[Revision]) -> None:
     tx.insert(effects, [fixed_columns(each.effect) | _changing_columns(each) for each in new])
     tx.update(effects, "id", [_changing_columns(each) for each in changed])
+    search.file(tx, [each.effect for each in new])
 
 
 def refile(tx: Transaction, changed: Sequence[Effect]) -> None:
     """Updates the columns that `store` leaves out, since SQLite would rewrite their indexes."""
     tx.update(effects, "id", [fixed_columns(effect) for effect in changed])
+    search.file(tx, changed)
 
 
 def fixed_columns(effect: Effect) -> dict[str, Any]:
@@ -187,7 +189,7 @@ def fixed_columns(effect: Effect) -> dict[str, Any]:
 
 
 FIXED_FIELDS = frozenset(
-    {"provider", "subject", "resource", "charge", "admitted_at", "rejected_at", "erased"}
+    {"ref", "provider", "subject", "resource", "charge", "admitted_at", "rejected_at", "erased"}
 )
 """When one of these fields changes, `refile` must be called as well as `store`."""
 
