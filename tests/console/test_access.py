@@ -141,9 +141,10 @@ def test_every_page_works_behind_a_path_prefix_with_no_inline_code_or_other_host
         visitor = Visitor(node, proxy, "https://tools.test", "/ops/onceward/console")
         found = crawl(visitor.sign_in("both"), visitor.root)
         assert len(found) > 15
+        actions = {action for page in found.values() for action, _ in page.forms}
         for address, page in found.items():
             assert address.startswith(visitor.root)
-            assert page.status == (405 if address.endswith("/sign-out") else 200), address
+            assert page.status == 200 or (page.status == 405 and address in actions), address
             policy = page.response.headers["content-security-policy"]
             assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
             assert "script-src 'self';" in policy and "unsafe" not in policy
@@ -203,3 +204,22 @@ def test_a_sign_on_ends_only_in_the_browser_that_began_it_and_with_a_good_code(w
     assert "began in another browser" in bystander.follow(back).text
     assert "refused the sign-in" in visitor.follow(back.replace("code=", "code=x")).text
     assert visitor.open().url.path == bystander.open().url.path == "/console/sign-in"
+
+
+def test_sign_ons_from_two_tabs_both_finish_and_abandoned_ones_do_not_pile_up(world, issuer):
+    visitor = Visitor(world)
+    backs = [by_way_of(issuer, visitor, "grace", path) for path in ["/types", "/effects"] * 3]
+    assert sum("flow" in name for name in visitor.http.cookies) == 4
+    paths = [visitor.follow(back).url.path for back in backs[-2:]]
+    assert paths == ["/console/types", "/console/effects"]
+
+
+def test_a_form_comes_back_after_single_sign_on(world, issuer):
+    effect, visitor = world.admit("ada", 15000), Visitor(world)
+    page = visitor.follow(by_way_of(issuer, visitor, "grace", f"/effects/{effect['id']}"))
+    visitor.submit(page, "sign-out")
+    told = visitor.submit(page, "reject", reason="Refunded by hand.")
+    back = visitor.follow(by_way_of(issuer, visitor, "grace", told.form("token")[1]["next"]))
+    assert "Refunded by hand." in back.text and world.get(effect)["state"] == "pending"
+    visitor.submit(back, "reject")
+    assert world.get(effect)["state"] == "rejected"

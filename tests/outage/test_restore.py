@@ -13,6 +13,7 @@ from onceward.cli.admin import backups
 from onceward.contract.primitives import format_time
 from onceward.ledger.admin import restore
 from onceward.ledger.queries.health import report
+from tests.console.support import Visitor
 from tests.outage.terminal import STEADY, credited, in_doubt, named, queued
 from tests.recovery.support import REQUEST_LOST, declined, recovering, spent
 from tests.support import postgres
@@ -72,6 +73,20 @@ def resume(onceward):
 
 def standings(world):
     return Counter((each["state"], each["outcome"]) for each in world.items("/v1/effects"))
+
+
+def test_a_backup_revives_no_session_and_people_can_sign_in_while_sends_are_held(world, back_up):
+    lead = Visitor(world).sign_in("lead")
+    cookies = dict(lead.http.cookies)
+    bring_back = back_up()
+    lead.submit(lead.open(), "sign-out")
+    world, onceward = bring_back()
+    copy = Visitor(world)
+    copy.http.cookies = cookies
+    assert copy.open().url.path == "/console/sign-in"
+    assert Visitor(world).sign_in("op").open("/backlog").url.path == "/console/backlog"
+    onceward("restored")
+    assert copy.open().url.path == "/console/sign-in"
 
 
 def test_a_backup_is_known_as_one_and_sends_nothing_until_it_is_dealt_with(world, back_up):

@@ -9,9 +9,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from onceward.console.access import sign_in
+from onceward.console.access import ended, sign_in
 from onceward.console.context import PageContext
 from onceward.console.effect import page
+from onceward.console.forms import refusal_of
 from onceward.console.pages import backlog, effects, inbox, overview, pauses, types
 from onceward.console.site import Site
 from onceward.console.static_files import STATIC_FILES
@@ -39,8 +40,8 @@ _HEADERS = {
 }
 _NO_SUCH_PAGE = "There is no such page."
 _ROUTERS = (
-    sign_in.public,
     sign_in.routes,
+    ended.routes,
     inbox.routes,
     page.routes,
     backlog.routes,
@@ -104,9 +105,10 @@ class _PageMiddleware:
 
 async def _response_to(context: PageContext, error: Exception) -> Response:
     if isinstance(error, Unauthenticated):
-        if context.is_refresh:
-            return Response(status_code=403)
-        return sign_in.ask_to_sign_in(context)
+        try:
+            return await ended.ask_to_sign_in(context)
+        except OncewardError as outage:
+            error = outage
     if isinstance(error, OncewardError):
         return await _error_page(context, error)
     if isinstance(error, ClientDisconnect):
@@ -121,11 +123,22 @@ async def _unrouted(request: Request, error: HTTPException) -> Response:
     context: PageContext = request.scope["page_context"]
     if error.status_code != 405:
         return await _error_page(context, NotFound(_NO_SUCH_PAGE))
-    refusal = MethodNotAllowed(f"This page does not take {request.method}.")
+    refusal = MethodNotAllowed("It works only from its own button or link in the console.")
     response = await _error_page(context, refusal)
     response.headers.update(error.headers or {})
     return response
 
 
 async def _error_page(context: PageContext, error: OncewardError) -> Response:
-    return await context.page("error", error.problem.status, problem=error.problem)
+    problem, is_form = error.problem, context.request.method == "POST"
+    message = refusal_of(problem).summary if is_form and problem.errors else problem.detail
+    may_pass = problem.status in (429, 503)
+    return await context.page(
+        "error",
+        problem.status,
+        problem=problem,
+        message=message.replace("Repeat the same request.", "Try again in a moment."),
+        sent=context.sent if may_pass else None,
+        again=may_pass and not is_form,
+        back=context.came_from if context.came_from != "/" else None,
+    )

@@ -1,4 +1,4 @@
-"""The two kinds of router for pages. Each runs its checks before any of its handlers."""
+"""The router for pages, which runs its checks before any of its handlers."""
 
 from typing import Annotated
 
@@ -19,16 +19,6 @@ async def _require_session(context: Context) -> None:
     await context.require_session()
 
 
-async def _read_form(context: Context) -> None:
-    if context.request.method == "POST":
-        await context.read_form()
-
-
-def public_router() -> APIRouter:
-    """Anyone can reach its pages. A POST must carry the sign-in form's CSRF token."""
-    return APIRouter(dependencies=[Depends(_read_form)])
-
-
 def signed_in_router() -> APIRouter:
     """Its pages need a session. A POST must carry that session's CSRF token."""
-    return APIRouter(dependencies=[Depends(_require_session), Depends(_read_form)])
+    return APIRouter(dependencies=[Depends(_require_session)])

@@ -1,6 +1,8 @@
 """The console's URLs and cookies. Cookies are signed, so any node can read those of another."""
 
+import re
 from datetime import datetime
+from hashlib import sha256
 from typing import ClassVar, TypeVar
 from urllib.parse import urlencode, urlsplit
 
@@ -15,6 +17,13 @@ from onceward.console.static_files import STATIC_FILES
 from onceward.domain.authority.principals import Credential
 from onceward.process.service import Service
 
+_CONSOLE_PAGE = re.compile(r"(/|(/[\w-]{1,64}){1,4})(\?[!-~]{1,1500})?", re.ASCII)
+
+
+def page_or_inbox(address: str | None) -> str:
+    """Accepts only a path within the console, so that a redirect cannot lead to another site."""
+    return address if address and _CONSOLE_PAGE.fullmatch(address) else "/"
+
 
 class Cookie(BaseModel, frozen=True):
     name: ClassVar[str]
@@ -22,11 +31,25 @@ class Cookie(BaseModel, frozen=True):
 
 
 class Session(Cookie, frozen=True):
-    """A session identifies the token but does not hold it. Each request looks up its rights."""
+    """Names a session and its token, and holds no token. Each request looks up both.
+
+    The cookie outlives the session and then grants nothing. It only shows that a form which this
+    person opened earlier, and sends late, came from the console.
+    """
 
     name = "onceward_session"
+    secret: str | None = None
+    """None once the person has signed out."""
     credential: Credential
     csrf: str
+
+    @property
+    def id(self) -> str | None:
+        return self.secret and session_id(self.secret)
+
+
+def session_id(secret: str) -> str:
+    return sha256(secret.encode()).hexdigest()
 
 
 class SignInForm(Cookie, frozen=True):
@@ -37,7 +60,7 @@ class SignInForm(Cookie, frozen=True):
 
 
 class CodeFlow(Cookie, frozen=True):
-    """An authorization code flow that has begun."""
+    """An authorization code flow that has begun. Each tab's has a cookie, keyed by its state."""
 
     name = "onceward_flow"
     state: str
@@ -74,10 +97,12 @@ class Site:
         given = urlencode({name: each for name, each in query.items() if each is not None}, True)
         return f"{address}?{given}" if given else address
 
-    def read(self, request: Request, cookie_class: type[AnyCookie]) -> AnyCookie | None:
+    def read(
+        self, request: Request, cookie_class: type[AnyCookie], key: str = ""
+    ) -> AnyCookie | None:
         try:
             claims = jwt.decode(
-                request.cookies[cookie_class.name],
+                request.cookies[cookie_class.name + key],
                 self._keys,
                 algorithms=[ALGORITHM],
                 options={"require_aud": True},
@@ -88,14 +113,16 @@ class Site:
             return None
         return cookie if cookie.until > self.service.clock() else None
 
-    def write(self, request: Request, response: Response, cookie: Cookie) -> None:
+    def write(self, request: Request, response: Response, cookie: Cookie, key: str = "") -> None:
         claims = cookie.model_dump(mode="json") | {"aud": self._audience(type(cookie))}
         seconds = int((cookie.until - self.service.clock()).total_seconds())
         value = jwt.encode(claims, self._keys[0], ALGORITHM)
-        self._set(request, response, cookie.name, value, seconds)
+        self._set(request, response, cookie.name + key, value, seconds)
 
-    def forget(self, request: Request, response: Response, cookie_class: type[Cookie]) -> None:
-        self._set(request, response, cookie_class.name, "", 0)
+    def forget(
+        self, request: Request, response: Response, cookie_class: type[Cookie], key: str = ""
+    ) -> None:
+        self._set(request, response, cookie_class.name + key, "", 0)
 
     def _set(self, request: Request, response: Response, name: str, value: str, age: int) -> None:
         secure = self.origin.startswith("https:") or request.scope["scheme"] == "https"

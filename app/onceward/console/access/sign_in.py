@@ -1,51 +1,38 @@
 """Signing in, with a token or at the configuration's issuer, and signing out."""
 
 import re
-from dataclasses import replace
 from datetime import timedelta
-from secrets import compare_digest, token_urlsafe
+from secrets import token_urlsafe
 
+from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
 from onceward.catalog.spec.oidc import Oidc
 from onceward.console.access import code_flow
 from onceward.console.context import PageContext
-from onceward.console.routing import Context, public_router, signed_in_router
-from onceward.console.site import CodeFlow, Session, SignInForm
+from onceward.console.routing import Context
+from onceward.console.site import CodeFlow, Session, SignInForm, page_or_inbox, session_id
 from onceward.contract.problems import NotFound, OncewardError, Problem, Unauthenticated
 from onceward.domain.authority.principals import Credential
-from onceward.ledger.admin import principals
+from onceward.ledger.admin import sessions
 
-LONGEST_SESSION = timedelta(hours=12)
-_FORM_LIFETIME = timedelta(days=1)
+_COOKIE_LIFETIME = timedelta(days=30)
 _FLOW_LIFETIME = timedelta(minutes=15)
-_CONSOLE_PAGE = re.compile(r"(/|(/[\w-]{1,64}){1,2})(\?[!-~]{1,1500})?", re.ASCII)
+_MOST_FLOWS = 4
 _PREFIX_AND_WHITESPACE = re.compile(r"^bearer\s+|\s+", re.IGNORECASE)
 
-public = public_router()
-routes = signed_in_router()
+routes = APIRouter()
 
 
-def ask_to_sign_in(context: PageContext) -> Response:
-    """Redirects to the sign-in page, which will lead back to the page that was asked for."""
-    next_page = _page_or_inbox(context.address)
-    # The inbox is the default, and a person who has just signed in must not be signed out.
-    back = None if next_page in ("/", "/sign-out") else next_page
-    lapsed = "yes" if Session.name in context.request.cookies else None
-    response = RedirectResponse(context.site.url("/sign-in", next=back, lapsed=lapsed), 303)
-    if lapsed:
-        context.site.forget(context.request, response, Session)
-    return response
-
-
-@public.get("/sign-in")
+@routes.get("/sign-in")
 async def show(context: Context) -> Response:
-    return await _form(context, _page_or_inbox(context.request.query_params.get("next")))
+    return await _form(context, page_or_inbox(context.request.query_params.get("next")))
 
 
-@public.post("/sign-in")
+@routes.post("/sign-in")
 async def by_token(context: Context) -> Response:
-    next_page = _page_or_inbox(context.form.get("next"))
+    await context.require_own_form(context.site.read(context.request, SignInForm))
+    next_page = page_or_inbox(context.form.get("next"))
     token = _PREFIX_AND_WHITESPACE.sub("", context.form.get("token", "").strip())
     try:
         return await _start_session(
@@ -55,7 +42,7 @@ async def by_token(context: Context) -> Response:
         return await _form(context, next_page, refusal.problem)
 
 
-@public.get("/sign-in/sso")
+@routes.get("/sign-in/sso")
 async def go_to_issuer(context: Context) -> Response:
     oidc = await _required_issuer(context)
     flow = CodeFlow(
@@ -63,22 +50,25 @@ async def go_to_issuer(context: Context) -> Response:
         state=token_urlsafe(),
         nonce=token_urlsafe(),
         verifier=token_urlsafe(),
-        next=_page_or_inbox(context.request.query_params.get("next")),
+        next=page_or_inbox(context.request.query_params.get("next")),
     )
     try:
         response = RedirectResponse(await code_flow.address(context.site, oidc, flow), 303)
     except OncewardError as refusal:
         return await _form(context, flow.next, refusal.problem)
-    context.site.write(context.request, response, flow)
+    # A browser lists its cookies oldest first. Too many would make its requests too large.
+    begun = [name for name in context.request.cookies if name.startswith(CodeFlow.name)]
+    for name in begun[: 1 - _MOST_FLOWS]:
+        context.site.forget(context.request, response, CodeFlow, name.removeprefix(CodeFlow.name))
+    context.site.write(context.request, response, flow, flow.state)
     return response
 
 
-@public.get("/sign-in/callback")
+@routes.get("/sign-in/callback")
 async def back_from_issuer(context: Context) -> Response:
-    oidc, flow = await _required_issuer(context), context.site.read(context.request, CodeFlow)
-    answer = context.request.query_params
-    is_ours = flow and compare_digest(answer.get("state", "").encode(), flow.state.encode())
-    if not (flow and is_ours and context.request.method == "GET"):
+    oidc, answer = await _required_issuer(context), context.request.query_params
+    flow = context.site.read(context.request, CodeFlow, answer.get("state", ""))
+    if not (flow and flow.state == answer.get("state") and context.request.method == "GET"):
         stray = Unauthenticated("That sign-in began in another browser, or took too long.")
         return await _form(context, flow.next if flow else "/", stray.problem)
     try:
@@ -86,24 +76,35 @@ async def back_from_issuer(context: Context) -> Response:
         response = await _start_session(context, credential, flow.next)
     except OncewardError as refusal:
         response = await _form(context, flow.next, refusal.problem)
-    context.site.forget(context.request, response, CodeFlow)
+    context.site.forget(context.request, response, CodeFlow, flow.state)
     return response
 
 
 @routes.post("/sign-out")
 async def sign_out(context: Context) -> Response:
+    if not (session := context.site.read(context.request, Session)) or not session.id:
+        return context.redirect("/")
+    await context.require_own_form(session)
+    await context.service.ledger.call(sessions.end, session.id)
     response = context.redirect("/sign-in", "You are signed out.")
-    context.site.forget(context.request, response, Session)
+    context.site.write(context.request, response, session.model_copy(update={"secret": None}))
     return response
 
 
 async def _start_session(context: PageContext, credential: Credential, next_page: str) -> Response:
-    until = min(credential.expires_at, context.service.clock() + LONGEST_SESSION)
-    context.credential = replace(credential, expires_at=until)
-    # This call raises if the token is revoked or the principal is disabled.
-    await context.call(principals.whoami)
+    earlier, secret = context.site.read(context.request, Session), token_urlsafe()
+    credential = await context.service.ledger.call(
+        sessions.start, credential, session_id(secret), earlier.id if earlier else None
+    )
+    # The forms that the same person has open in other tabs go on working.
+    is_back = earlier and earlier.credential.name == credential.name
+    session = Session(
+        until=context.service.clock() + _COOKIE_LIFETIME,
+        secret=secret,
+        credential=credential,
+        csrf=earlier.csrf if earlier and is_back else token_urlsafe(),
+    )
     response = context.redirect(next_page)
-    session = Session(until=until, credential=context.credential, csrf=token_urlsafe())
     context.site.write(context.request, response, session)
     return response
 
@@ -118,10 +119,10 @@ async def _form(context: PageContext, next_page: str, problem: Problem | None = 
         csrf=csrf,
         next=next_page,
         problem=problem,
-        lapsed="lapsed" in context.request.query_params,
+        ended=context.request.query_params.get("ended"),
         has_issuer=bool(await _issuer(context)),
     )
-    cookie = SignInForm(until=context.service.clock() + _FORM_LIFETIME, csrf=csrf)
+    cookie = SignInForm(until=context.service.clock() + _COOKIE_LIFETIME, csrf=csrf)
     context.site.write(context.request, response, cookie)
     return response
 
@@ -135,8 +136,3 @@ async def _required_issuer(context: PageContext) -> Oidc:
     if not (oidc := await _issuer(context)):
         raise NotFound("Single sign-on is not set up. It needs `oidc.client_id`.")
     return oidc
-
-
-def _page_or_inbox(next_page: str | None) -> str:
-    """Accepts only a path within the console, so that a redirect cannot lead to another site."""
-    return next_page if next_page and _CONSOLE_PAGE.fullmatch(next_page) else "/"
