@@ -31,6 +31,7 @@ def upgrade() -> None:
     _add_standings()
     _create_search_texts()
     _index_totals()
+    _add_sessions()
 
 
 def _add_standings() -> None:
@@ -139,3 +140,18 @@ def _index_totals() -> None:
     hour = sa.text("(created_at / 3600000000)")
     columns = ("state", "type", "unit", "decimals", "amount", "created_at")
     op.create_index("onceward_effects_totals", "onceward_effects", [hour, *columns])
+
+
+def _add_sessions() -> None:
+    for table, own_column in (
+        ("onceward_sessions", sa.Column("gap_since", sa.BigInteger())),
+        ("onceward_kept_forms", sa.Column("sealed", sa.Text(), nullable=False)),
+    ):
+        op.create_table(
+            table,
+            sa.Column("id", sa.String(), nullable=False),
+            sa.Column("principal", sa.String(), nullable=False),
+            sa.Column("expires_at", sa.BigInteger(), nullable=False),
+            own_column,
+            sa.PrimaryKeyConstraint("id", name=f"{table}_pk"),
+        )

@@ -105,6 +105,28 @@ class TokenRow(Row, table=True):
     revoked: bool
 
 
+class SessionRow(Row, table=True):
+    """A session in the console. Ending it deletes its row."""
+
+    __tablename__ = "onceward_sessions"
+
+    id: str = Field(primary_key=True)
+    principal: str
+    expires_at: int = _long()
+    gap_since: int | None = _long()
+
+
+class KeptFormRow(Row, table=True):
+    """A form that was sent after its session had ended. Only its browser can decrypt it."""
+
+    __tablename__ = "onceward_kept_forms"
+
+    id: str = Field(primary_key=True)
+    principal: str
+    expires_at: int = _long()
+    sealed: str = _text()
+
+
 class PauseRow(Row, table=True):
     __tablename__ = "onceward_pauses"
 

@@ -33,6 +33,8 @@ class Credential:
     why_no_role: str = "Ask an admin."
     context: TaskContext = NO_TASK
     """What the caller's host has set for this request. It only ever narrows the rights."""
+    session: Annotated[str | None, Field(exclude=True)] = None
+    """The console's session, which must still be live. It holds for one request."""
 
 
 class Rights(NamedTuple):

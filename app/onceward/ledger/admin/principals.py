@@ -17,7 +17,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
 from onceward.ledger.queries.filters import known_name, resolved
 from onceward.ledger.queries.pages import page_of
-from onceward.store.queries import documents, tokens
+from onceward.store.queries import documents, sessions, tokens
 
 _READERS = Role.ADMIN, Role.AUDITOR
 
@@ -113,6 +113,8 @@ def put(uow: UnitOfWork, actor: str, principal: Principal) -> None:
     record, before = _record(principal), uow.principals.get(principal.name)
     if principal != before:
         documents.principals.put(uow.tx, [principal])
+    if principal.disabled:
+        sessions.remove_those_of(uow.tx, principal.name)
     if not before or record != _record(before):
         _note(uow, actor, principal.name, EventKind.PRINCIPAL_CHANGED, record)
 

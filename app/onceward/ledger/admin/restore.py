@@ -23,7 +23,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads, writes
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.store.engine import continuity
-from onceward.store.queries import effects, events
+from onceward.store.queries import effects, events, sessions
 
 MOST_AT_ONCE = 200
 PAUSE = NewPause(reason="The database was restored. Settle what is in doubt, then remove this.")
@@ -101,6 +101,7 @@ def _close_gap(uow: UnitOfWork, by: str, begun_on: Server) -> None:
 
 def _vouch(uow: UnitOfWork, by: str, losses_until: datetime, reason: str) -> None:
     continuity.end_hold(uow.tx, losses_until=losses_until)
+    sessions.remove_all(uow.tx)  # A sign-out may be among what was lost.
     journal.write(uow, journal.Note("database", EventKind.RESTORED, by, EventData(reason=reason)))
 
 

@@ -15,6 +15,7 @@ from onceward.contract.vocabulary import Role
 from onceward.domain.admin.pauses import is_paused
 from onceward.domain.authority.budgets import Draw, draws_of
 from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.authority.sessions import Session
 from onceward.domain.delivery import timers
 from onceward.domain.delivery.availability import Availability
 from onceward.domain.delivery.limiter import ProviderLimiter
@@ -27,7 +28,7 @@ from onceward.domain.views.holds import Conditions
 from onceward.ledger.core.registry import Registry, Snapshot
 from onceward.ledger.core.wakeups import Wakeups
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import documents, effects
+from onceward.store.queries import documents, effects, sessions
 from onceward.store.queries.effects import Stored
 from onceward.store.times import id_start
 
@@ -55,6 +56,7 @@ class UnitOfWork:
         self.commits_despite_refusal = False
         """A use case sets this just before it refuses, if what it has saved must stay."""
         self._draws: dict[str, list[Draw]] = {}
+        self._sessions: dict[str, Session | None] = {}
         self._environment, self._revoked_tokens = environment, snapshot.revoked_tokens
 
     def caller(self, credential: Credential, *roles: Role) -> Principal:
@@ -64,6 +66,8 @@ class UnitOfWork:
             raise Unauthenticated("The token's principal is unknown or disabled. Ask an admin.")
         if credential.token_id in self._revoked_tokens or credential.expires_at <= self.now:
             raise Unauthenticated("The token is revoked or has expired. Get a new one.")
+        if credential.session and not self._is_live(credential.session):
+            raise Unauthenticated("The session has ended. Sign in again.")
         if roles:
             principal.require(*roles)
         task = credential.context.task
@@ -170,6 +174,12 @@ class UnitOfWork:
 
     def new_salt(self) -> str:
         return f"{self.random.getrandbits(128):032x}"
+
+    def _is_live(self, session_id: str) -> bool:
+        if session_id not in self._sessions:
+            self._sessions[session_id] = sessions.get(self.tx, session_id)
+        session = self._sessions[session_id]
+        return session is not None and session.is_live(self.now, self.tx.state.continuity.gap)
 
     def _view(
         self, effect: Effect, viewer: Principal, conditions: Conditions, compensation: Effect | None
