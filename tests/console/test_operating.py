@@ -1,8 +1,8 @@
-"""The backlog, pauses, an operator's single steps, and the timeline that they leave."""
+"""Pauses, an operator's single steps, and the timeline that they leave."""
 
 from onceward.demo.provider import Reply
 from tests.console.support import billing
-from tests.support.configs import KEY, LOOKUP, READ_BACK, credit
+from tests.support.configs import LOOKUP, READ_BACK, credit
 from tests.support.world import ok
 
 
@@ -97,18 +97,6 @@ def test_an_erased_effect_is_not_named_by_its_neighbours(world, op):
     world.work()
     ok(world.call("admin", "POST", "/v1/erasures", {"subject": "u-7", "reason": "They asked."}))
     assert "zelda" not in op.look_at(effect).response.text
-
-
-def test_the_backlog_groups_by_safe_next_step_with_money_and_the_nearest_key(world, op):
-    assert "Nothing is unresolved" in op.open("/backlog").text
-    world.configure(types={"credit": credit(), "keyed": credit(recovery={"idempotency": KEY})})
-    bare = [lost(world, "ada", 1000), lost(world, "bo", 250)]
-    lost(world, "cy", 700, type="keyed")
-    page = op.open("/backlog")
-    assert "Resolve: 2 effects" in page.text and "12.50 USD" in page.text
-    assert "Wait: 1 effect" in page.text and "7.00 USD First key lapses in 5" in page.text
-    assert op.follow(page.rows[0]).ids == [each["id"] for each in reversed(bare)]
-    assert "Resolve:" not in op.open("/backlog?type=keyed").text
 
 
 def test_a_pause_holds_sends_until_it_is_lifted(world, provider, op, lead):

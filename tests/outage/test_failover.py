@@ -7,6 +7,7 @@ import pytest
 
 from onceward.contract.problems import Unavailable
 from onceward.ledger.queries.health import report
+from tests.outage.backlog import counts
 from tests.outage.terminal import credited, named, queued
 from tests.support import postgres
 from tests.support.configs import LOOKUP, credit
@@ -105,6 +106,7 @@ def test_what_a_lagging_standby_missed_is_not_sent_again(pair, terminal_at, pool
     work(world, over="1h")
     assert (credited(world), world.get(first)["state"]) == (ONCE_EACH, "authorized")
     assert world.get(first)["waiting"]["reason"] == "failover"
+    assert counts(world) == {"failover": 5}
     assert world.get(first)["advice"].startswith("It may or may not have happened")
     assert "onceward restored" in stall(world)
     assert "onceward_sends_held 1.0" in world.call(None, "GET", "/metrics").text

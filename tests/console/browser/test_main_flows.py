@@ -76,7 +76,7 @@ def test_settling_a_lost_answer_from_the_backlog(page, live, provider):
     provider.script("ada", Reply(drop=True))
     effect = live.client("agent").wait(propose(live, 700), timeout=30)
     sign_in(page, f"{live.url}/console/backlog", live.token("op"))
-    page.get_by_role("link", name="Resolve: 1 effect").click()
+    page.get_by_role("link", name="See the list").click()
     page.get_by_role("link", name="Credit 7.00 USD").click()
     form = page.get_by_role("form", name="Resolve")
     form.get_by_label("It happened", exact=True).check()

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from onceward.cli import rendering, times
-from onceward.cli.effects import bulk, display, flags, steps
+from onceward.cli.effects import backlog, bulk, display, flags, steps
 from onceward.cli.effects.filters import (
     FilterFlags,
     checked_filters,
@@ -152,4 +152,5 @@ def propose(
 
 
 app.add_typer(steps.app)
+app.add_typer(backlog.app)
 app.add_typer(bulk.app)

@@ -1,26 +1,35 @@
-"""What is unresolved, grouped by its safe next step, and the pauses that hold sends back."""
+"""The picture of an incident: what is stuck at each provider, and the safe step for each group."""
 
 from starlette.responses import Response
 
+from onceward.console.forms import refusal_of
 from onceward.console.pages import pauses
 from onceward.console.routing import Context, signed_in_router
-from onceward.contract.requests import SummaryQuery
+from onceward.contract.backlog import BacklogQuery
+from onceward.contract.problems import Invalid
 from onceward.contract.validation import validated
-from onceward.ledger.queries import reading
+from onceward.contract.vocabulary import Role
+from onceward.ledger.queries.backlog import choices, read_backlog
 
 routes = signed_in_router()
 
 
 @routes.get("/backlog")
 async def show(context: Context) -> Response:
-    given = context.query("provider", "type", "principal", "owner")
-    query = validated(
-        SummaryQuery, {"by": "next_step", "unresolved": True, "strict": True, **given}
-    )
+    given = context.query("provider", "type", "principal", "owner", "since", "until")
+    backlog, problem = None, None
+    try:
+        backlog = await context.call(read_backlog, validated(BacklogQuery, given | {"strict": "1"}))
+    except Invalid as mistake:
+        problem = mistake.problem
+    refusal = refusal_of(problem, *given)
     return await context.page(
         "backlog",
-        200,
+        refusal.status,
         given=given,
-        groups={row.group: row for row in (await context.call(reading.summarize, query)).items},
+        backlog=backlog,
+        mistakes=refusal.beside,
+        choices=await context.call(choices),
+        operates=Role.OPERATOR in context.viewer.identity.roles,
         **await pauses.sections(context),
     )

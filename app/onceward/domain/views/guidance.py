@@ -77,15 +77,15 @@ GUIDANCE = {
         next_step=NextStep.WAIT,
     ),
     Situation.UNAVAILABLE: _queued(
-        "Not sent: nothing takes the calls",
+        "Still to be sent: nothing takes the calls",
         "Start the provider's worker or server, and they go by themselves.",
     ),
     Situation.BREAKER_OPEN: _queued(
-        "Not sent: calls keep failing",
+        "Still to be sent: calls keep failing",
         "The breaker is open. They go by themselves once a trial call succeeds.",
     ),
     Situation.TOLD_TO_WAIT: _queued(
-        "Not sent: the provider asked for a wait",
+        "Still to be sent: the provider asked for a wait",
         "They go by themselves when the wait is over.",
     ),
     Situation.RETRYING: _queued(
@@ -93,20 +93,20 @@ GUIDANCE = {
         "No attempt so far took effect. Onceward keeps trying while attempts are left.",
     ),
     Situation.LATE: _queued(
-        "Not sent: late in the queue",
+        "Still to be sent: late in the queue",
         "They have been due for over a minute. If their number does not fall, check that a "
         "dispatcher is running, and the provider's rate.",
     ),
     Situation.UNCHECKED: _queued(
-        "Not sent: the precondition cannot be checked",
+        "Still to be sent: the precondition cannot be checked",
         "They go by themselves once the provider answers the check.",
     ),
     Situation.OVER_BUDGET: _queued(
-        "Not sent: a budget has no room",
+        "Still to be sent: a budget has no room",
         "They go by themselves when the budget resets or is raised.",
     ),
     Situation.PAUSED: _queued(
-        "Not sent: paused",
+        "Still to be sent: paused",
         "They go when the pause is lifted, unless they expire first.",
     ),
     Situation.REFUSED: Guidance(

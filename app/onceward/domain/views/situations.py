@@ -1,6 +1,6 @@
 """Which row of the backlog an effect is in.
 
-Most of that follows from the effect alone, and is stored with it as its `Standing`. The rest
+Most of that follows from the effect alone, and is stored with it. The rest
 changes while the effect does not, so each read applies it: the time, and the `Hold`s on sending.
 """
 
@@ -21,13 +21,13 @@ GRACE = timedelta(minutes=1)
 SOON = timedelta(hours=1)
 
 QUEUED = (Situation.LATE, Situation.RETRYING)
-"""The standings that a hold replaces."""
+"""The lasting situations that a hold replaces."""
 HELD = (
     *(Situation.FAILOVER, Situation.PAUSED, Situation.UNAVAILABLE),
     *(Situation.TOLD_TO_WAIT, Situation.BREAKER_OPEN),
 )
 EXPIRING = (*QUEUED, Situation.UNCHECKED, Situation.OVER_BUDGET, Situation.NEEDS_APPROVAL)
-"""The standings whose only deadline is the effect's expiry."""
+"""The lasting situations whose only deadline is the effect's expiry."""
 
 _CLOSED_UNDONE = {
     State.FAILED: Situation.REFUSED,
@@ -36,7 +36,9 @@ _CLOSED_UNDONE = {
 }
 
 
-class Standing(NamedTuple):
+class Lasting(NamedTuple):
+    """A situation as it follows from the effect alone."""
+
     situation: Situation
     since: datetime
     """The effect is not in the backlog before this."""
@@ -51,23 +53,23 @@ class Hold(NamedTuple):
     principal: str | None = None
 
 
-def standing(effect: Effect, settings: TypeSettings) -> Standing | None:
+def lasting(effect: Effect, settings: TypeSettings) -> Lasting | None:
     if effect.state.closed:
         if not steps.awaits_acknowledgement(effect):
             return None
-        return Standing(_CLOSED_UNDONE[effect.state], effect.closed_at or effect.progressed_at)
+        return Lasting(_CLOSED_UNDONE[effect.state], effect.closed_at or effect.progressed_at)
     if effect.state is State.DISPATCHED and not effect.earlier_in_doubt:
-        return Standing(Situation.IN_DOUBT, effect.attempts[-1].lease_until)
+        return Lasting(Situation.IN_DOUBT, effect.attempts[-1].lease_until)
     if next_step := advice.next_step(effect, settings):
         situation = _unresolved(effect, next_step)
         since = _trouble_began(effect)
         if situation is Situation.AWAITING_EVIDENCE and _awaits_first_read(effect, settings):
             since += GRACE
-        return Standing(situation, since)
+        return Lasting(situation, since)
     # One that waits for a dependency is not late. If the dependency is stuck, that one shows.
     if effect.state is State.AUTHORIZED and not effect.awaits_dependencies:
         due_at = max(filter(None, (_trouble_began(effect), effect.not_before)))
-        return Standing(_unsent(effect), due_at)
+        return Lasting(_unsent(effect), due_at)
     return None
 
 

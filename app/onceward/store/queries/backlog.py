@@ -17,7 +17,7 @@ from onceward.store.queries.situations import column, situation
 from onceward.store.times import from_micros, to_micros
 
 _SPLIT = 2**31
-_HAS_STANDING = column.standing.is_not(None)
+_IS_INDEXED = column.situation.is_not(None)
 
 
 def parts(
@@ -28,39 +28,39 @@ def parts(
     shown = situation(tx)
     query = (
         select(
-            *(column.standing, column.provider, column.unit, column.decimals),
+            *(column.situation, column.provider, column.unit, column.decimals),
             # A hold covers a whole group or none of it, so the group has one situation.
-            func.min(shown).label("situation"),
+            func.min(shown).label("shown"),
             func.count().label("effects"),
             # Amounts are summed in two halves, because a plain sum can pass 64 bits.
             func.sum(column.amount // _SPLIT).label("high"),
             func.sum(column.amount % _SPLIT).label("low"),
-            func.min(column.standing_since).label("since"),
+            func.min(column.situation_since).label("since"),
             func.min(live_key).label("key_lapses_at"),
             func.min(column.alarm_at).label("alarm_at"),
             func.count().filter(column.alarm_at <= to_micros(tx.now + SOON)).label("alarms"),
         )
-        .where(_HAS_STANDING, shown.is_not(None), *matching(tx, viewer, filters))
-        .group_by(column.standing, column.provider, column.type, column.principal)
+        .where(_IS_INDEXED, shown.is_not(None), *matching(tx, viewer, filters))
+        .group_by(column.situation, column.provider, column.type, column.principal)
         .group_by(column.unit, column.decimals)
     )
     for row in tx.execute(query):
-        yield row.provider, Situation(row.situation), _figures(row)
+        yield row.provider, Situation(row.shown), _figures(row)
 
 
 def count(tx: Transaction, viewer: Principal) -> int:
-    query = select(func.count(situation(tx))).where(_HAS_STANDING, *visible_to(tx, viewer))
+    query = select(func.count(situation(tx))).where(_IS_INDEXED, *visible_to(tx, viewer))
     return int(tx.execute(query).scalar_one())
 
 
 def owners(tx: Transaction, viewer: Principal) -> set[str]:
-    query = select(column.owner).where(_HAS_STANDING, *visible_to(tx, viewer)).distinct()
+    query = select(column.owner).where(_IS_INDEXED, *visible_to(tx, viewer)).distinct()
     return set(tx.execute(query).scalars())
 
 
 def _figures(row: Any) -> Figures:
     amount = int(row.high) * _SPLIT + int(row.low)
-    expires = row.standing in EXPIRING and row.alarm_at
+    expires = row.situation in EXPIRING and row.alarm_at
     return Figures(
         count=row.effects,
         totals=(Charge(amount=amount, unit=row.unit, decimals=row.decimals),) if row.unit else (),

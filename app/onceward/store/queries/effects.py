@@ -210,7 +210,7 @@ def status_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
 
 def _changing_columns(revision: Revision) -> dict[str, Any]:
     effect, settings, plan, postponed, head = revision
-    standing = situations.standing(effect, settings)
+    lasting = situations.lasting(effect, settings)
     return status_columns(effect, settings) | {
         "queue": queues.name_of(schedule.queue_for(plan.operation, effect, settings))
         if plan.operation
@@ -218,8 +218,8 @@ def _changing_columns(revision: Revision) -> dict[str, Any]:
         "due_at": to_micros(plan.due_at),
         "postponed": postponed,
         "alarm_at": to_micros(plan.alarm_at),
-        "standing": standing.situation.value if standing else None,
-        "standing_since": to_micros(standing.since) if standing else None,
+        "situation": lasting.situation.value if lasting else None,
+        "situation_since": to_micros(lasting.since) if lasting else None,
         "head": head,
         "document": formats.encode(history.EFFECT_JSON, effect),
     }

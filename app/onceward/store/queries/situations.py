@@ -13,22 +13,23 @@ column = table_of(EffectRow).c
 
 def situation(tx: Transaction) -> ColumnElement[str | None]:
     """It is null for an effect that is not in the backlog."""
-    assert tx.holds is not None, "filters.normalized loads the holds"
-    is_queued = column.standing.in_([each.value for each in QUEUED])
-    is_only_just_due = column.standing_since > to_micros(tx.now - GRACE)
+    if tx.holds is None:
+        raise RuntimeError("call `filters.normalized` or `UnitOfWork.load_holds` first")
+    is_queued = column.situation.in_([each.value for each in QUEUED])
+    is_only_just_due = column.situation_since > to_micros(tx.now - GRACE)
     return case(
-        (column.standing_since > to_micros(tx.now), null()),
+        (column.situation_since > to_micros(tx.now), null()),
         *((and_(is_queued, _covers(tx, hold)), hold.situation.value) for hold in tx.holds),
-        (and_(column.standing == Situation.LATE.value, is_only_just_due), null()),
-        else_=column.standing,
+        (and_(column.situation == Situation.LATE.value, is_only_just_due), null()),
+        else_=column.situation,
     )
 
 
 def is_in(tx: Transaction, wanted: Situation, provider: str | None) -> ColumnElement[bool]:
     """It is a subquery, so that a list in any order still begins with the backlog's index."""
-    standings = QUEUED if wanted in HELD else (wanted,)
+    stored = QUEUED if wanted in HELD else (wanted,)
     query = select(column.position).where(
-        column.standing.in_([each.value for each in standings]),
+        column.situation.in_([each.value for each in stored]),
         column.provider == provider if provider else true(),
         situation(tx) == wanted.value,
     )
