@@ -59,7 +59,7 @@ def test_it_warns_of_keys_that_lapse_and_effects_that_expire(world, op):
 def test_a_misspelt_name_is_corrected_and_the_right_ones_are_offered(world, op):
     [effect] = in_doubt(world, ["ada"])
     ok(world.step("op", effect, "assign", owner="night shift"))
-    page = op.open("/backlog?owner=nite shift")
+    page = op.open("/backlog?owner=nigth shift")
     assert page.status == 422 and "did you mean night shift?" in page.text
     assert "Nothing is stuck" not in page.text
     offered = {tag["value"] for tag in page.tags if tag["tag"] == "option"}

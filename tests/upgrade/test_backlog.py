@@ -43,7 +43,7 @@ def test_only_the_last_weeks_failures_are_unseen(
         "WHERE type = 'paused';"
     )
     load = dumps.load
-    monkeypatch.setattr(dumps, "load", lambda url, dump: load(url, f"{dump}\n{expire}"))
+    monkeypatch.setattr(dumps, "load", lambda url, dump: (load(url, dump), load(url, expire)))
     monkeypatch.setenv("BILLING_URL", provider.url)
     with Upgraded(RELEASES[0] / dumps.engine_of(database_url), database_url, provider) as old:
         assert len(old.items("/v1/effects", situation="expired")) == shown
