@@ -9,8 +9,8 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
-# The columns tell most standings. A cause tells the rest, and only the document has it.
-STANDING_BY_COLUMNS = """CASE
+# The columns tell most situations. A cause tells the rest, and only the document has it.
+SITUATION_BY_COLUMNS = """CASE
     WHEN state = 'failed' THEN 'refused'
     WHEN state IN ('expired', 'rejected') THEN state
     WHEN next_step = 'resolve' AND outcome = 'not_happened' THEN 'stopped'
@@ -28,22 +28,22 @@ WEEK = 7 * 24 * 3600 * 10**6
 
 def upgrade() -> None:
     op.execute("UPDATE onceward_service SET format = 3")
-    _add_standings()
+    _add_situations()
     _create_search_texts()
     _index_totals()
     _add_sessions()
 
 
-def _add_standings() -> None:
-    op.add_column("onceward_effects", sa.Column("standing", sa.String()))
-    op.add_column("onceward_effects", sa.Column("standing_since", sa.BigInteger()))
-    _fill_standings()
-    is_set = sa.text("standing IS NOT NULL")
+def _add_situations() -> None:
+    op.add_column("onceward_effects", sa.Column("situation", sa.String()))
+    op.add_column("onceward_effects", sa.Column("situation_since", sa.BigInteger()))
+    _fill_situations()
+    is_set = sa.text("situation IS NOT NULL")
     op.create_index(
         "onceward_effects_backlog",
         "onceward_effects",
         [
-            *("standing", "provider", "type", "principal", "unit", "decimals", "standing_since"),
+            *("situation", "provider", "type", "principal", "unit", "decimals", "situation_since"),
             *("amount", "key_lapses_at", "alarm_at", "owner", "position"),
         ],
         sqlite_where=is_set,
@@ -51,51 +51,51 @@ def _add_standings() -> None:
     )
 
 
-def _fill_standings() -> None:
+def _fill_situations() -> None:
     """Failures from before the store's last week count as seen, or they would bury today's."""
     run = op.get_bind().execute
     latest = run(sa.text("SELECT at FROM onceward_events ORDER BY position DESC LIMIT 1")).scalar()
     batch = sa.text(f"""
-        SELECT position, {STANDING_BY_COLUMNS} AS standing, state, updated_at, due_at, document
+        SELECT position, {SITUATION_BY_COLUMNS} AS situation, state, updated_at, due_at, document
         FROM onceward_effects
         WHERE position > :last AND (next_step IS NOT NULL OR state = 'authorized' OR (
             state IN ('failed', 'expired', 'rejected') AND NOT erased AND updated_at > :recent))
         ORDER BY position LIMIT 1000
     """)
     store = sa.text(
-        "UPDATE onceward_effects SET standing = :standing, standing_since = :since "
+        "UPDATE onceward_effects SET situation = :situation, situation_since = :since "
         "WHERE position = :position"
     )
     wanted = {"last": 0, "recent": (latest or 0) - WEEK}
     while rows := run(batch, wanted).all():
-        run(store, [{"position": row.position, **_standing_of(row)} for row in rows])
+        run(store, [{"position": row.position, **_situation_of(row)} for row in rows])
         wanted["last"] = rows[-1].position
 
 
-def _standing_of(row: sa.Row) -> dict[str, object]:
-    standing, since = row.standing, row.updated_at
+def _situation_of(row: sa.Row) -> dict[str, object]:
+    situation, since = row.situation, row.updated_at
     try:
         effect = json.loads(row.document)
         cause, source = effect["cause"]["code"], (effect["evidence"] or {}).get("source")
     except (ValueError, LookupError, TypeError):
-        return {"standing": standing, "since": since}
+        return {"situation": situation, "since": since}
     if cause in ("contradicted", "possible_duplicate"):
-        standing = "disputed"
+        situation = "disputed"
     elif row.state in ("failed", "rejected"):
         if cause in ("resolved", "rejected_by_approver") or source == "human":
-            standing = None
-    elif standing == "late":
+            situation = None
+    elif situation == "late":
         if effect["awaits_dependencies"]:
-            standing = None
+            situation = None
         elif effect.get("precondition_fault"):
-            standing = "unchecked"
+            situation = "unchecked"
         elif cause == "awaiting_budget":
-            standing = "over_budget"
+            situation = "over_budget"
         elif effect["attempts"][effect["earlier_attempts"] :]:
-            standing = "retrying"
+            situation = "retrying"
         else:
             since = max(since, row.due_at or since)
-    return {"standing": standing, "since": since if standing else None}
+    return {"situation": situation, "since": since if situation else None}
 
 
 def _create_search_texts() -> None:

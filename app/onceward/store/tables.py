@@ -155,9 +155,9 @@ class EffectRow(Row, table=True):
         _where_set("effects_subject", "subject", column="subject"),
         _where_set(
             "effects_backlog",
-            *("standing", "provider", "type", "principal", "unit", "decimals", "standing_since"),
+            *("situation", "provider", "type", "principal", "unit", "decimals", "situation_since"),
             *("amount", "key_lapses_at", "alarm_at", "owner", "position"),
-            column="standing",
+            column="situation",
         ),
         Index(
             "onceward_effects_totals",
@@ -207,9 +207,9 @@ class EffectRow(Row, table=True):
     postponed: bool
     """Whether `due_at` is later than the effect's own plan asks."""
     alarm_at: int | None = _long()
-    standing: str | None
-    """Its situation in the backlog from `standing_since` on, unless a hold gives it another."""
-    standing_since: int | None = _long()
+    situation: str | None
+    """Its situation in the backlog from `situation_since` on, unless a hold gives it another."""
+    situation_since: int | None = _long()
 
     head: str
     """The hash of the latest event."""

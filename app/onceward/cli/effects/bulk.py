@@ -17,7 +17,7 @@ from onceward.cli.effects.filters import (
     with_filter_flags,
 )
 from onceward.cli.remote import AsJson, connect, refuse
-from onceward.contract.vocabulary import NextStep, Step
+from onceward.contract.vocabulary import Step
 
 if TYPE_CHECKING:
     from onceward import Client, Effect
@@ -26,35 +26,6 @@ app = typer.Typer()
 _PANEL = "For many effects"
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the list, and change nothing.")]
-
-_COMMANDS = {
-    NextStep.RECONCILE: "bulk reconcile {}",
-    NextStep.REDELIVER: "bulk redeliver {} --reason REASON",
-    NextStep.RESOLVE: "export verdicts.csv {}",
-    NextStep.CONFIRM: "list {}",
-    NextStep.WAIT: "list {}",
-}
-
-
-@app.command(rich_help_panel=_PANEL)
-@with_filter_flags("type", "provider", "principal", "owner", "since", "until")
-def backlog(
-    filter_flags: FilterFlags,
-    as_json: AsJson = False,
-) -> None:
-    """Group what is unresolved by its safe next step, with the command for each group."""
-    with connect() as client:
-        filters = checked_filters(client, filter_flags)
-        groups = client.summarize("next_step", unresolved=True, **filters)
-    if as_json:
-        rendering.print_json(groups)
-        return
-    filter_words = [word for name, value in filters.items() for word in (f"--{name}", value)]
-    commands = {
-        step: "onceward effects " + command.format(shlex.join(["--next-step", step, *filter_words]))
-        for step, command in _COMMANDS.items()
-    }
-    display.print_backlog(groups, commands)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -1,7 +1,7 @@
 """How effects, their histories and their summaries read in a terminal."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -10,7 +10,7 @@ from rich.text import Text
 from onceward.cli import rendering
 from onceward.cli.rendering import Column, Field, members, moment, print_fields
 from onceward.contract.display import person
-from onceward.contract.vocabulary import EventKind, NextStep, State
+from onceward.contract.vocabulary import EventKind, State
 
 if TYPE_CHECKING:
     from onceward.cli.effects.sheets import Row
@@ -26,13 +26,6 @@ _STYLES = {
     State.DEAD_LETTER: "bold red",
     State.VERIFIED: "green",
     State.FAILED: "red",
-}
-_NEXT_STEPS = {
-    NextStep.RECONCILE: "Ask the provider what became of them. Nothing is sent.",
-    NextStep.REDELIVER: "Send them again. They did not happen, or a live key stops a repeat.",
-    NextStep.RESOLVE: "Check them in the provider's own records, and import your verdicts.",
-    NextStep.CONFIRM: "An approver confirms each one, with `onceward effects confirm`.",
-    NextStep.WAIT: "Onceward is at work on them, unless they await approval or a pause's end.",
 }
 _REMARKS = {"note": "noted", "acknowledge": "acknowledged"}
 _LISTED_SUMMARY_LENGTH = 80
@@ -82,20 +75,6 @@ def print_summary(by: str, groups: Sequence["SummaryRow"]) -> None:
         for group in groups
     ]
     rendering.print_table(columns, rows, if_empty="No effects match.")
-
-
-def print_backlog(groups: Sequence["SummaryRow"], commands: Mapping[NextStep, str]) -> None:
-    if not groups:
-        rendering.print_note("Nothing is unresolved.")
-        return
-    by_step = {group.group: group for group in groups}
-    steps = [step for step in _NEXT_STEPS if step in by_step]
-    newer = [group for group in groups if group.group not in _NEXT_STEPS]
-    print_summary("next_step", [*(by_step[step] for step in steps), *newer])
-    output = rendering.console()
-    for step in steps:
-        output.print(Text.assemble((f"\n{step}: ", "bold"), _NEXT_STEPS[step]))
-        output.print(Text(f"  {rendering.one_line(commands[step])}"), soft_wrap=True)
 
 
 def print_verdicts(rows: Sequence["Row"], as_json: bool) -> None:
