@@ -1,5 +1,8 @@
 """What approvers, and the agent itself, decide about an effect."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from onceward.contract.problems import Forbidden, StaleDigest, TooLate
 from onceward.contract.values import Vote
 from onceward.contract.vocabulary import (
@@ -146,6 +149,15 @@ def bar_to_voting(viewer: Principal, effect: Effect) -> str | None:
     if not authorization.rules_met(viewer, effect):
         return "No rule counts your vote."
     return None
+
+
+def is_needed(viewer: Principal, effect: Effect, principals: Mapping[str, Principal]) -> bool:
+    """Whether this person can vote on a pending effect, and their vote would move it on."""
+    if bar_to_voting(viewer, effect):
+        return False
+    short = authorization.still_needed(effect, principals)
+    # Nothing is short if a rule has come to ask for less. A vote is what makes that count.
+    return not short or authorization.rules_met(viewer, replace(effect, requirements=short)) > 0
 
 
 def is_open_to(step: Step, viewer: Principal, effect: Effect) -> bool:

@@ -1,0 +1,85 @@
+"""Sorts pending effects into ballots, so that a queue of any length takes few judgements.
+
+Effects on one ballot are alike to every voter, except in their subject. Judging one of them
+therefore judges them all.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from onceward.contract.values import Requirement
+from onceward.contract.vocabulary import State
+from onceward.domain.authority import votes
+from onceward.domain.authority.policy import BuiltIn, Rule
+from onceward.domain.authority.principals import Principal
+from onceward.domain.effect.model import Effect
+
+
+class Need(NamedTuple):
+    """Whether the effects on a ballot need one person's vote."""
+
+    as_a_rule: bool
+    except_for: frozenset[str]
+    """The subjects for which the opposite holds, as `subject_of` writes them."""
+
+    @property
+    def opposite(self) -> "Need":
+        return Need(not self.as_a_rule, self.except_for)
+
+
+def ballot_of(effect: Effect) -> str | None:
+    """This is stored, so a change to it needs a migration."""
+    if effect.state is not State.PENDING:
+        return None
+    alike = [
+        effect.type,
+        effect.principal,
+        effect.charge and [effect.charge.unit, effect.charge.decimals],
+        [[each.rule, each.approvals, each.group, each.not_subject] for each in effect.requirements],
+        sorted(vote.by for vote in effect.votes),
+        sorted(set(effect.barred_voters)),
+    ]
+    return hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:20]
+
+
+def subject_of(effect: Effect) -> str | None:
+    """A pending effect's subject, in the form that `Person.names` has."""
+    return (effect.subject or "").strip().casefold() if effect.state is State.PENDING else None
+
+
+def need_for(voter: Principal, sample: Effect, principals: Mapping[str, Principal]) -> Need:
+    """`sample` is any effect on the ballot."""
+
+    def is_needed(subject: str | None) -> bool:
+        return votes.is_needed(voter, replace(sample, subject=subject), principals)
+
+    as_a_rule = is_needed(None)
+    if not any(each.not_subject for each in sample.requirements):
+        return Need(as_a_rule, frozenset())
+    involved = (voter, *(principals[vote.by] for vote in sample.votes))
+    names = {name for each in involved for name in each.person.names}
+    return Need(as_a_rule, frozenset(name for name in names if is_needed(name) != as_a_rule))
+
+
+def as_ruled_today(effect: Effect, rules: Sequence[Rule]) -> Effect:
+    """The effect with each of its rules as it is now written, which is how a vote is judged.
+
+    Which rules match is worked out again only by a vote. So if a rule is gone, and no other asks
+    for its group, any approver may cast that vote.
+    """
+    if effect.state is not State.PENDING:
+        return effect
+    today = {rule.name: rule.requirement for rule in rules if rule.requirement}
+    groups = {each.group for each in today.values()}
+
+    def current(stored: Requirement) -> Requirement:
+        if stored.rule in today:
+            return today[stored.rule]
+        if stored.rule in tuple(BuiltIn) or stored.group in groups:
+            return stored
+        return Requirement(rule=stored.rule, approvals=1)
+
+    return replace(effect, requirements=tuple(map(current, effect.requirements)))

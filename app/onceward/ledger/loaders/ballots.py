@@ -1,0 +1,108 @@
+"""The ballots of all pending effects, and the queues that they make for one viewer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from onceward.contract.requests import Filters
+from onceward.domain.authority import ballots
+from onceward.domain.authority.ballots import Need
+from onceward.domain.authority.principals import Principal
+from onceward.domain.effect.model import Effect
+from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.store.queries import inbox
+from onceward.store.queries.inbox import Queue
+
+
+class Currency(NamedTuple):
+    unit: str
+    decimals: int | None
+
+
+class Span(NamedTuple):
+    """Amounts in a unit's smallest part. Both ends are included."""
+
+    least: int | None = None
+    most: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Narrowing:
+    filters: Filters = field(default_factory=Filters)
+    rule: str | None = None
+    amounts: Mapping[Currency, Span] | None = None
+    """If this is given, only effects that charge in one of these currencies match."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """The values that pending effects have, for a person to filter by."""
+
+    types: list[str]
+    principals: list[str]
+    rules: list[str]
+    currencies: set[Currency]
+
+
+@dataclass(frozen=True, slots=True)
+class Ballots:
+    _uow: UnitOfWork
+    _viewer: Principal
+    _samples: Mapping[str, Effect]
+
+    @classmethod
+    def load(cls, uow: UnitOfWork, viewer: Principal) -> Self:
+        samples = {
+            ballot: as_ruled_today(uow, sample)
+            for ballot, sample in inbox.samples(uow.tx).items()
+            if viewer.covers_type(sample.type)
+        }
+        return cls(uow, viewer, samples)
+
+    def mine(self, narrowing: Narrowing) -> Queue:
+        return self._queue(self._needs(narrowing), narrowing)
+
+    def for_others(self, narrowing: Narrowing) -> Queue:
+        needs = self._needs(narrowing)
+        return self._queue({ballot: needs[ballot].opposite for ballot in needs}, narrowing)
+
+    def choices(self) -> Choices:
+        visible = inbox.visible_among(self._uow.tx, self._viewer, set(self._samples))
+        samples = [self._samples[ballot] for ballot in visible]
+        return Choices(
+            types=sorted({each.type for each in samples}),
+            principals=sorted({each.principal for each in samples}),
+            rules=sorted({rule for each in samples for rule in _rules_of(each)}),
+            currencies=set(filter(None, map(_currency_of, samples))),
+        )
+
+    def _needs(self, narrowing: Narrowing) -> dict[str, Need]:
+        filters = narrowing.filters
+        return {
+            ballot: ballots.need_for(self._viewer, sample, self._uow.principals)
+            for ballot, sample in self._samples.items()
+            if filters.type in (None, sample.type)
+            and filters.principal in (None, sample.principal)
+            and narrowing.rule in (None, *_rules_of(sample))
+            and (narrowing.amounts is None or _currency_of(sample) in narrowing.amounts)
+        }
+
+    def _queue(self, needs: Mapping[str, Need], narrowing: Narrowing) -> Queue:
+        # The ballots have settled these two, and their columns would lure the planner elsewhere.
+        filters = narrowing.filters.model_copy(update={"type": None, "principal": None})
+        queue = Queue.of(self._uow.tx, self._viewer, needs, filters)
+        for currency, span in (narrowing.amounts or {}).items():
+            queue = queue.charging(*currency, *span)
+        return queue
+
+
+def as_ruled_today(uow: UnitOfWork, effect: Effect) -> Effect:
+    return ballots.as_ruled_today(effect, uow.catalog.rules_for(effect.type))
+
+
+def _rules_of(effect: Effect) -> list[str]:
+    return [each.rule for each in effect.requirements]
+
+
+def _currency_of(effect: Effect) -> Currency | None:
+    return Currency(effect.charge.unit, effect.charge.decimals) if effect.charge else None

@@ -1,0 +1,202 @@
+"""Pending effects by deadline. Every query follows the index of ballots."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    and_,
+    false,
+    func,
+    literal,
+    or_,
+    select,
+    true,
+    tuple_,
+)
+
+from onceward.contract import sums
+from onceward.contract.problems import Invalid
+from onceward.contract.requests import Filters
+from onceward.contract.values import Charge
+from onceward.contract.vocabulary import NextStep, Role, Step
+from onceward.domain.authority.ballots import Need
+from onceward.domain.authority.principals import Principal
+from onceward.domain.effect.model import Effect
+from onceward.domain.effect.states import STEP_STATES
+from onceward.store.engine.database import Transaction
+from onceward.store.queries.effects import decode
+from onceward.store.queries.listing import column, matching, visible_to
+from onceward.store.times import to_micros
+
+MOST_COUNTED = 1000
+
+_NEVER = 10**18 - 1
+_DEADLINE = func.coalesce(column.alarm_at, literal(_NEVER, BigInteger))
+_ORDER = tuple_(_DEADLINE, column.position)
+
+
+class Place(NamedTuple):
+    """Where an effect stands in the order of deadlines."""
+
+    deadline: int
+    position: int
+
+    def __str__(self) -> str:
+        return f"{self.deadline}.{self.position}"
+
+    @classmethod
+    def parse(cls, cursor: str) -> Self:
+        if not (numbers := re.fullmatch(r"([0-9]{1,18})\.([0-9]{1,18})", cursor)):
+            raise Invalid.at("cursor", "it is not from this list; remove it to start again")
+        return cls(*map(int, numbers.groups()))
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    number: int
+    capped: bool
+    """There are more than `number`."""
+
+    @classmethod
+    def of(cls, found: int) -> Self:
+        return cls(min(found, MOST_COUNTED), found > MOST_COUNTED)
+
+    def __add__(self, other: Self) -> Self:
+        return self.of(self.number + other.number + self.capped + other.capped)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.number, spec) + "+" * self.capped
+
+    def __bool__(self) -> bool:
+        return self.number > 0
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    _tx: Transaction
+    _conditions: tuple[ColumnElement[bool], ...]
+
+    @classmethod
+    def of(
+        cls, tx: Transaction, viewer: Principal, wanted: Mapping[str, Need], filters: Filters
+    ) -> Self:
+        """The visible, unexpired effects for which their ballot's `Need` holds."""
+        alike = defaultdict[Need, list[str]](list)
+        for ballot, need in wanted.items():
+            if need.as_a_rule or need.except_for:
+                alike[need].append(ballot)
+        conditions = [
+            column.ballot.in_([ballot for ballots in alike.values() for ballot in ballots]),
+            column.ballot.is_not(None),
+            literal(to_micros(tx.now), BigInteger) < _DEADLINE,
+        ]
+        for need, ballots in alike.items():
+            if need.except_for:
+                excepted = column.ballot_subject.in_(need.except_for)
+                holds = ~excepted if need.as_a_rule else excepted
+                conditions.append(or_(column.ballot.not_in(ballots), holds))
+        return cls(tx, (*conditions, *matching(tx, viewer, filters)) if alike else (false(),))
+
+    @classmethod
+    def to_confirm(cls, tx: Transaction, viewer: Principal, filters: Filters) -> Self:
+        """`votes.is_open_to` for a confirmation, as SQL."""
+        if Role.APPROVER not in viewer.roles:
+            return cls(tx, (false(),))
+        waiting = matching(tx, viewer, filters.model_copy(update={"next_step": NextStep.CONFIRM}))
+        states = column.state.in_([state.value for state in STEP_STATES[Step.CONFIRM]])
+        return cls(tx, (*waiting, states, column.principal.not_in(viewer.person.principals)))
+
+    def charging(
+        self, unit: str, decimals: int | None, least: int | None, most: int | None
+    ) -> "Queue":
+        """Bounds the amounts in one currency, and leaves those in others alone."""
+        within = [true()]
+        if least is not None:
+            within.append(column.amount >= literal(least, BigInteger))
+        if most is not None:
+            within.append(column.amount <= literal(most, BigInteger))
+        other = or_(column.unit != unit, column.decimals.is_distinct_from(decimals))
+        return self._where(or_(other, and_(*within)))
+
+    def before(self, place: Place) -> "Queue":
+        return self._where(_literal(place) > _ORDER)
+
+    def after(self, place: Place) -> "Queue":
+        return self._where(_literal(place) < _ORDER)
+
+    def since(self, position: int) -> "Queue":
+        return self._where(column.position > literal(position, BigInteger))
+
+    def without(self, effect_id: str) -> "Queue":
+        position = select(column.position).where(column.id == effect_id).correlate(None)
+        return self._where(column.position != position.scalar_subquery())
+
+    def has(self, effect_id: str) -> bool:
+        return bool(self._where(column.id == effect_id).count())
+
+    def count(self) -> Count:
+        some = self._select(column.position).limit(MOST_COUNTED + 1).subquery()
+        return Count.of(self._tx.execute(select(func.count()).select_from(some)).scalar_one())
+
+    def totals(self) -> tuple[Charge, ...]:
+        """Reads a row for each effect, so it is for a queue whose count is not capped."""
+        rows = self._tx.execute(self._select(column.amount, column.unit, column.decimals))
+        return sums.totals(Charge(**row._mapping) for row in rows if row.unit)
+
+    def first(self, limit: int) -> dict[Place, Effect]:
+        # The index alone is sorted, and only the chosen rows are read.
+        query = self._select(_DEADLINE, column.position).order_by(_DEADLINE, column.position)
+        places = [Place(*row) for row in self._tx.execute(query.limit(limit))]
+        chosen = column.position.in_([place.position for place in places])
+        rows = self._tx.execute(select(column.position, column.id, column.document).where(chosen))
+        found = {row.position: decode(self._tx, row.id, row.document) for row in rows.all()}
+        return {place: found[place.position] for place in places}
+
+    def _where(self, condition: ColumnElement[bool]) -> "Queue":
+        return Queue(self._tx, (*self._conditions, condition))
+
+    def _select(self, *columns: ColumnElement[Any]) -> Any:
+        return select(*columns).select_from(column.id.table).where(and_(*self._conditions))
+
+
+def samples(tx: Transaction) -> dict[str, Effect]:
+    """One effect of each ballot. It hops along the index, from each ballot to the next."""
+    least = select(func.min(column.ballot).label("ballot")).where(column.ballot.is_not(None))
+    hops = least.cte("hops", recursive=True)
+    following = least.where(column.ballot > hops.c.ballot).scalar_subquery()
+    hops = hops.union_all(select(following).where(hops.c.ballot.is_not(None)))
+    # The order keeps PostgreSQL from scanning the table in the hope of an early match.
+    one = select(column.position).where(column.ballot == hops.c.ballot)
+    one = one.order_by(column.alarm_at).limit(1).correlate(hops)
+    positions = tx.execute(select(one.scalar_subquery()).select_from(hops)).scalars().all()
+    query = select(column.ballot, column.id, column.document)
+    rows = tx.execute(query.where(column.position.in_(list(filter(None, positions))))).all()
+    return {row.ballot: decode(tx, row.id, row.document) for row in rows}
+
+
+def visible_among(tx: Transaction, viewer: Principal, ballots: set[str]) -> set[str]:
+    """The ballots that have an effect which the viewer may see."""
+    if not (conditions := visible_to(tx, viewer)):
+        return ballots
+    query = select(column.ballot).where(column.ballot.in_(ballots), *conditions).distinct()
+    return set(tx.execute(query).scalars())
+
+
+def last_position(tx: Transaction) -> int:
+    return int(tx.execute(select(func.max(column.position))).scalar() or 0)
+
+
+def place_of(tx: Transaction, effect_id: str, deadline: datetime | None) -> Place:
+    """An effect keeps its place once it is decided, so that the queue goes on from there."""
+    position = tx.execute(select(column.position).where(column.id == effect_id)).scalar_one()
+    return Place(to_micros(deadline) or _NEVER, position)
+
+
+def _literal(place: Place) -> ColumnElement[Any]:
+    return tuple_(*(literal(each, BigInteger) for each in place))
