@@ -9,8 +9,8 @@ from tests.console.support import Visitor, billing
 from tests.support.configs import LARGE, credit
 from tests.support.world import ok
 
-FINANCE = {"name": "huge", "when": "params.amount > 50000", "approvals": 1, "group": "finance"}
-SUPPORT = LARGE | {"group": "support"}
+FINANCE = {"name": "huge", "when": "params.amount > 50000", "approvals": 1, "from": "finance"}
+SUPPORT = LARGE | {"from": "support"}
 
 
 def rules(world, *policy):
@@ -22,12 +22,8 @@ def member(world, name, *groups):
     return Visitor(world).sign_in(name)
 
 
-def ids(page):
-    return [address.partition("?")[0].rpartition("/")[2] for address in page.rows]
-
-
 def tabs(visitor):
-    return ids(visitor.open()), ids(visitor.open("?tab=others"))
+    return visitor.open().ids, visitor.open("?tab=others").ids
 
 
 def in_navigation(visitor):
@@ -59,7 +55,7 @@ def test_the_proposer_the_amender_and_the_subject_wait_for_others(world):
 
 
 def test_a_vote_by_the_subject_leaves_only_that_effect_in_need(world):
-    rules(world, SUPPORT | {"not_subject": True}, LARGE | {"name": "pair", "approvals": 1}, FINANCE)
+    rules(world, SUPPORT | {"not_subject": True}, LARGE | {"name": "anyone"}, FINANCE)
     member(world, "sue", "support")
     sam = member(world, "sam", "support")
     about_sue, other = world.admit("a", 60000, subject="sue"), world.admit("b", 60000, subject="x")
@@ -86,7 +82,7 @@ def test_a_change_of_group_or_of_a_rule_moves_effects_between_queues(world):
     assert "Nothing to approve" not in fay.open().text
     world.enrol("fay", "approver", groups=["finance", "support"])
     assert tabs(fay) == ([effect["id"]], [])
-    rules(world, LARGE | {"group": "board"})
+    rules(world, LARGE | {"from": "board"})
     assert tabs(fay) == ([], [effect["id"]])
     bo = member(world, "bo", "board")
     assert tabs(bo) == ([effect["id"]], [])
@@ -123,9 +119,9 @@ def test_only_what_she_can_confirm_is_offered_and_counted(world, lead, op):
     world.enrol("both", "approver", "agent")
     effect = world.admit("a", who="both")
     world.work()
-    assert (ids(lead.open()), in_navigation(lead)) == ([effect["id"]], "1")
+    assert (lead.open().ids, in_navigation(lead)) == ([effect["id"]], "1")
     for visitor in (op, Visitor(world).sign_in("both")):
-        assert (ids(visitor.open()), in_navigation(visitor)) == ([], "")
+        assert (visitor.open().ids, in_navigation(visitor)) == ([], "")
 
 
 @pytest.fixture
@@ -153,7 +149,7 @@ def test_filters_are_chosen_from_what_is_pending(lead, varied):
         "currency=JPY&most=200&type=&rule=": [2],
         "type=yen&principal=robot": [],
     }.items():
-        assert ids(lead.open(f"?{query}")) == [varied[each] for each in matches], query
+        assert lead.open(f"?{query}").ids == [varied[each] for each in matches], query
     assert "200 JPY + 420.00 USD" in lead.open().text
 
 
@@ -172,7 +168,7 @@ def test_a_filter_that_cannot_be_read_is_kept_and_asked_about(lead, varied):
 def test_choices_give_away_nothing_outside_her_scopes(world, varied):
     world.enrol("narrow", "approver", scopes=["credit:customer/a"])
     page = Visitor(world).sign_in("narrow").open()
-    assert ids(page) == varied[:1]
+    assert page.ids == varied[:1]
     assert "robot" not in page.text
     assert "JPY" not in page.text
 

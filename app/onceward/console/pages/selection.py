@@ -23,6 +23,7 @@ from onceward.contract.strict_json import check_json
 from onceward.contract.validation import validated
 from onceward.contract.vocabulary import Step
 from onceward.ledger.queries import selection
+from onceward.ledger.queries.inbox import Item
 from onceward.ledger.steps.as_seen import take_as_seen
 
 _REQUESTS: dict[str, type[StepRequest]] = {Step.APPROVE: Approve, Step.REJECT: Reasoned}
@@ -77,7 +78,7 @@ async def result(context: Context) -> Response:
     """The URL says which effects to show. Only an effect itself can show that it is decided."""
     step = _step(context.request.query_params.get("step"))
     fates = {id: fate for fate in _Fate for id in _ids(context, fate)}
-    done, left = [], []
+    done, left = list[Item](), list[Item]()
     for each in await context.call(selection.results, step, list(fates)):
         is_done = each.stands and fates[each.item.effect.id] is _Fate.DONE
         (done if is_done else left).append(each.item)

@@ -116,7 +116,7 @@ class Queue:
         self, unit: str, decimals: int | None, least: int | None, most: int | None
     ) -> "Queue":
         """Bounds the amounts in one currency, and leaves those in others alone."""
-        within = [true()]
+        within: list[ColumnElement[bool]] = [true()]
         if least is not None:
             within.append(column.amount >= literal(least, BigInteger))
         if most is not None:
