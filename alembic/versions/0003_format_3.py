@@ -1,5 +1,6 @@
 """Format 3: what the console needs."""
 
+import hashlib
 import json
 import unicodedata
 
@@ -32,6 +33,7 @@ def upgrade() -> None:
     _create_search_texts()
     _index_totals()
     _add_sessions()
+    _add_ballots()
 
 
 def _add_situations() -> None:
@@ -155,3 +157,47 @@ def _add_sessions() -> None:
             own_column,
             sa.PrimaryKeyConstraint("id", name=f"{table}_pk"),
         )
+
+
+def _add_ballots() -> None:
+    op.add_column("onceward_effects", sa.Column("ballot", sa.String()))
+    op.add_column("onceward_effects", sa.Column("ballot_subject", sa.String()))
+    run = op.get_bind().execute
+    batch = sa.text(
+        "SELECT position, id, subject, document FROM onceward_effects "
+        "WHERE state = 'pending' AND position > :last ORDER BY position LIMIT 1000"
+    )
+    store = sa.text(
+        "UPDATE onceward_effects SET ballot = :ballot, ballot_subject = :subject "
+        "WHERE position = :position"
+    )
+    last = 0
+    while rows := run(batch, {"last": last}).all():
+        run(store, [{"position": row.position, **_ballot_of(row)} for row in rows])
+        last = rows[-1].position
+    is_set = sa.text("ballot IS NOT NULL")
+    op.create_index(
+        "onceward_effects_ballot",
+        "onceward_effects",
+        ["ballot", "alarm_at", "position", "ballot_subject"],
+        sqlite_where=is_set,
+        postgresql_where=is_set,
+    )
+
+
+def _ballot_of(row: sa.Row) -> dict[str, str]:
+    try:
+        effect = json.loads(row.document)
+        charge, members = effect["charge"], ("rule", "approvals", "group", "not_subject")
+        alike = [
+            effect["type"],
+            effect["principal"],
+            charge and [charge["unit"], charge.get("decimals")],
+            [[each[name] for name in members] for each in effect["requirements"]],
+            sorted(vote["by"] for vote in effect["votes"]),
+            sorted(set(effect["barred_voters"])),
+        ]
+    except (ValueError, LookupError, TypeError):
+        alike = [row.id]  # On a ballot of its own, it is judged as its events rebuild it.
+    ballot = hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:20]
+    return {"ballot": ballot, "subject": (row.subject or "").strip().casefold()}

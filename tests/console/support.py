@@ -38,7 +38,7 @@ class Page(HTMLParser):
 
     @property
     def ids(self):
-        return [address.rpartition("/")[2] for address in self.rows]
+        return [address.partition("?")[0].rpartition("/")[2] for address in self.rows]
 
     @property
     def steps(self):

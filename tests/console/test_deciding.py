@@ -123,7 +123,7 @@ def test_one_of_two_votes_can_be_taken_back(world, lead):
     effect = world.admit("ada", 15000)
     page = lead.take(effect, "approve")
     assert "1 of 2 votes" in page.text and "approve" not in page.steps
-    assert "You have approved it." in lead.open().text
+    assert "You have approved it." in lead.open("?tab=others").text
     assert "0 of 2 votes" in lead.submit(page, "revoke", reason="Too hasty.").text
 
 

@@ -13,7 +13,7 @@ from onceward.console.access import ended, sign_in
 from onceward.console.context import PageContext
 from onceward.console.effect import page
 from onceward.console.forms import refusal_of
-from onceward.console.pages import backlog, effects, inbox, overview, pauses, types
+from onceward.console.pages import backlog, effects, inbox, overview, pauses, selection, types
 from onceward.console.site import Site
 from onceward.console.static_files import STATIC_FILES
 from onceward.contract.problems import (
@@ -43,6 +43,7 @@ _ROUTERS = (
     sign_in.routes,
     ended.routes,
     inbox.routes,
+    selection.routes,
     page.routes,
     backlog.routes,
     effects.routes,

@@ -1,7 +1,7 @@
 """One request to the console: its session, its form and query, and the response to it."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from secrets import compare_digest
@@ -159,8 +159,14 @@ class PageContext:
             self.site.forget(self.request, response, Notice)
         return response
 
-    def redirect(self, path: str, notice: str | None = None, tone: str = "good") -> Response:
-        response = RedirectResponse(self.site.url(path), 303)
+    def redirect(
+        self,
+        path: str,
+        notice: str | None = None,
+        tone: str = "good",
+        query: Mapping[str, object] | None = None,
+    ) -> Response:
+        response = RedirectResponse(self.site.url(path, **(query or {})), 303)
         if notice:
             until = self.service.clock() + _NOTICE_LIFETIME
             cookie = Notice(until=until, path=path, text=notice, tone=tone)

@@ -164,6 +164,9 @@ class EffectRow(Row, table=True):
             text(f"({HOUR_CREATED})"),
             *("state", "type", "unit", "decimals", "amount", "created_at"),
         ),
+        _where_set(
+            "effects_ballot", "ballot", "alarm_at", "position", "ballot_subject", column="ballot"
+        ),
         _where("effects_finished", "updated_at", holds=FINISHED),
     )
 
@@ -201,6 +204,9 @@ class EffectRow(Row, table=True):
     """A rejected effect's `rejection_hashes`, with spaces between them."""
     key_lapses_at: int | None = _long()
     erased: bool
+    ballot: str | None
+    """While it is pending: a hash that it shares with the effects that the same people decide."""
+    ballot_subject: str | None
 
     queue: str | None
     due_at: int | None = _long()

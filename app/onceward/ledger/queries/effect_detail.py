@@ -11,6 +11,7 @@ from onceward.domain.authority import votes
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
+from onceward.ledger.loaders.ballots import as_ruled_today
 from onceward.ledger.loaders.budget_totals import budgets_of
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.store.queries import events, listing, overview
@@ -43,7 +44,7 @@ class EffectDetail:
 @reads
 def effect_detail(uow: UnitOfWork, credential: Credential, effect_id: str) -> EffectDetail:
     tx, viewer = uow.tx, uow.caller(credential)
-    effect = uow.find(viewer, effect_id).effect
+    effect = as_ruled_today(uow, uow.find(viewer, effect_id).effect)
     effect_type, view = uow.type_of(effect), uow.view(effect, viewer)
     types = {effect.type, *uow.catalog.types}
     neighbours = overview.on_same_resource(tx, viewer, effect, types, MOST_NEIGHBOURS)

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from onceward.contract.requests import Filters, Paging
 from onceward.contract.views import Effect, Identity, Page
-from onceward.contract.vocabulary import NextStep, State
-from onceward.domain.authority import globs, votes
+from onceward.contract.vocabulary import State
+from onceward.domain.authority import globs
 from onceward.domain.authority.directory import Directory
 from onceward.domain.authority.principals import Credential
 from onceward.domain.delivery.limiter import ProviderLimiter
@@ -16,11 +16,10 @@ from onceward.ledger.admin import principals
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.limiters import ProviderLimiters
+from onceward.ledger.queries import inbox
 from onceward.ledger.queries.filters import normalized
-from onceward.store.queries import listing, overview
-
-_PENDING = Filters(state=[State.PENDING])
-_TO_CONFIRM = Filters(next_step=NextStep.CONFIRM)
+from onceward.store.queries import overview
+from onceward.store.queries.inbox import Count
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,17 +29,8 @@ class ViewerSummary:
     identity: Identity
     directory: Directory
     now: datetime
-    pending: int
-    to_confirm: int
+    to_decide: Count
     needs_operator: int
-
-
-@dataclass(frozen=True, slots=True)
-class Inbox:
-    pending: Page[Effect]
-    barred: dict[str, str]
-    """Why the viewer cannot vote, for each effect where that is so."""
-    to_confirm: Page[Effect]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,21 +50,8 @@ def viewer_summary(uow: UnitOfWork, credential: Credential) -> ViewerSummary:
         identity=principals.whoami.work(uow, credential),
         directory=Directory(uow.principals),
         now=uow.now,
-        pending=overview.count(uow.tx, viewer, _PENDING),
-        to_confirm=overview.count(uow.tx, viewer, _TO_CONFIRM),
+        to_decide=inbox.to_decide(uow, viewer),
         needs_operator=overview.count(uow.tx, viewer, Filters(needs_operator=True)),
-    )
-
-
-@reads
-def inbox(uow: UnitOfWork, credential: Credential, paging: Paging) -> Inbox:
-    viewer = uow.caller(credential)
-    pending, cursor = overview.pending_by_deadline(uow.tx, viewer, paging)
-    accepted, more = listing.page(uow.tx, viewer, _TO_CONFIRM, Paging(limit=paging.limit))
-    return Inbox(
-        pending=Page(items=uow.views(pending, viewer), next_cursor=cursor),
-        barred={each.id: why for each in pending if (why := votes.bar_to_voting(viewer, each))},
-        to_confirm=Page(items=uow.views(accepted, viewer), next_cursor=more),
     )
 
 

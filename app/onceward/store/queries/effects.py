@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, func, select
 
 from onceward.contract.requests import Paging
 from onceward.contract.vocabulary import State
+from onceward.domain.authority import ballots
 from onceward.domain.authority.policy import Neighbour, Rejection
 from onceward.domain.delivery import schedule
 from onceward.domain.delivery.schedule import Plan
@@ -203,6 +204,8 @@ def status_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
         "counts": not effect.closed_as_not_happened,
         "needs_operator": schedule.needs_operator(effect, settings),
         "next_step": advice.next_step(effect, settings),
+        "ballot": ballots.ballot_of(effect),
+        "ballot_subject": ballots.subject_of(effect),
         "updated_at": to_micros(effect.updated_at),
         "key_lapses_at": to_micros(key_lapses_at(effect, settings)),
     }

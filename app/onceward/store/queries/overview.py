@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, func, literal, or_, select, tuple_
+from sqlalchemy import BigInteger, func, literal, or_, select
 
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Paging
@@ -26,7 +26,6 @@ from onceward.store.times import from_micros, to_micros
 STRETCH = 50_000
 """How many effects one page of a search reads, when no index narrows it."""
 
-_NEVER = 10**18 - 1
 _OVERTAKING = timedelta(minutes=5)
 """Concurrent writers can store effects a little out of the order of their times."""
 _EFFECTS = select(column.position, column.id, column.document)
@@ -76,21 +75,6 @@ def unfinished(tx: Transaction) -> Iterator[Effect]:
 def count(tx: Transaction, viewer: Principal, filters: Filters) -> int:
     query = select(func.count(column.position)).where(*matching(tx, viewer, filters))
     return int(tx.execute(query).scalar_one())
-
-
-def pending_by_deadline(
-    tx: Transaction, viewer: Principal, paging: Paging
-) -> tuple[list[Effect], str | None]:
-    deadline = func.coalesce(column.alarm_at, literal(_NEVER, BigInteger))
-    query = _EFFECTS.add_columns(deadline.label("deadline"))
-    query = query.where(*matching(tx, viewer, Filters(state=[State.PENDING])))
-    if paging.cursor:
-        last = (literal(each, BigInteger) for each in _numbers(paging.cursor, 2))
-        query = query.where(tuple_(deadline, column.position) > tuple_(*last))
-    rows = tx.execute(query.order_by(deadline, column.position).limit(paging.limit + 1)).all()
-    page = rows[: paging.limit]
-    cursor = f"{page[-1].deadline}.{page[-1].position}" if len(rows) > paging.limit else None
-    return [decode(tx, row.id, row.document) for row in page], cursor
 
 
 def search(
