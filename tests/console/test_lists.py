@@ -4,7 +4,7 @@ import pytest
 
 from onceward.console.pages import effects as effect_list
 from onceward.console.pages import inbox
-from onceward.store.queries import overview
+from onceward.store.queries import browsing
 from tests.console.support import Visitor, billing
 from tests.support.configs import KEY
 
@@ -62,7 +62,7 @@ def test_times_without_a_zone_are_utc(world, op):
 
 
 def test_a_long_history_is_searched_in_stretches_and_nothing_is_skipped(world, op, monkeypatch):
-    monkeypatch.setattr(overview, "STRETCH", 3)
+    monkeypatch.setattr(browsing, "STRETCH", 3)
     monkeypatch.setattr(effect_list, "PAGE_SIZE", 2)
     monkeypatch.setattr(inbox, "PAGE_SIZE", 2)
     subjects = [world.admit(f"c{n}", who="agent")["id"] for n in range(4)]
@@ -80,7 +80,7 @@ def test_a_misspelt_filter_is_an_error_and_never_everything(world, op):
         "/effects?stat=": "did you mean state?",
         "/effects?state=pendng": "'pending'",
         "/effects?type=a&type=b": "give it once",
-        "/effects?since=yesterday": "since: ",
+        "/effects?since=yesterday": "Write a time",
         "/effects?key=a%00b": "NUL",
         "/effects?cursor=x": "not from this list",
         "?cursor=1": "not from this list",
@@ -109,7 +109,10 @@ def test_the_overview_counts_outcomes_by_when_they_were_proposed(world, period):
     world.step("lead", world.admit("cy", 15000), "reject")
     op = Visitor(world).sign_in("op")
     page = op.open(f"/overview?period={period}")
-    assert "Happened 1 Under way 1 In doubt or stuck 0 Did not happen 1" in page.text
+    assert (
+        "Happened 1 25.00 USD Under way 1 150.00 USD In doubt or stuck 0 "
+        "Did not happen 1 150.00 USD"
+    ) in page.text
     rows = {"24h": ["12:00:00 UTC 1 0 0 0", "15:00:00 UTC 0 1 0 1"], "7d": ["00:00:00 UTC 1 1 0 1"]}
     assert all(f"2031-03-12 {row}" in page.text for row in rows[period])
     assert "4,825.00 USD left 25.00 USD spent 150.00 USD held" in page.text

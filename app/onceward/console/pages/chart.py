@@ -1,61 +1,14 @@
 """The geometry of the chart of outcomes over time, in percentages so that it fits any width."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import count
 
-from onceward.contract.vocabulary import State
-from onceward.store.times import EPOCH
-
-
-@dataclass(frozen=True, slots=True)
-class Period:
-    name: str
-    words: str
-    step: timedelta
-    steps: int
-    label_every: int
-    label_format: str
-
-    def moments(self, now: datetime) -> list[datetime]:
-        """Returns the times at the edges of the bars. The last bar contains `now`."""
-        end = now - (now - EPOCH) % self.step + self.step
-        return [end - self.step * back for back in range(self.steps, -1, -1)]
-
-
-PERIODS = {
-    each.name: each
-    for each in (
-        Period("1h", "Hour", timedelta(minutes=2), 30, 6, "%H:%M"),
-        Period("24h", "Day", timedelta(hours=1), 24, 6, "%H:%M"),
-        Period("7d", "Week", timedelta(days=1), 7, 2, "%b %d"),
-        Period("30d", "Month", timedelta(days=1), 30, 6, "%b %d"),
-    )
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Series:
-    name: str
-    tone: str
-    states: tuple[State, ...]
-
-    def of(self, tally: Counter[State]) -> int:
-        return sum(tally[state] for state in self.states)
-
-
-SERIES = (
-    Series("Happened", "good", (State.VERIFIED,)),
-    Series(
-        "Under way", "busy", (State.PENDING, State.AUTHORIZED, State.DISPATCHED, State.OBSERVED)
-    ),
-    Series("In doubt or stuck", "bad", (State.AMBIGUOUS, State.DEAD_LETTER, State.ABANDONED)),
-    Series(
-        "Did not happen", "plain", (State.FAILED, State.REJECTED, State.EXPIRED, State.CANCELLED)
-    ),
-)
+from onceward.console.pages.periods import Period
+from onceward.console.pages.series import SERIES, Series, series_of
+from onceward.domain.views.tallies import Slice
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,22 +32,28 @@ class Bar:
 class Chart:
     bars: list[Bar]
     ceiling: int
-    totals: dict[Series, int]
 
 
-def draw(period: Period, moments: Sequence[datetime], tallies: Sequence[Counter[State]]) -> Chart:
-    ceiling, slot = _round_above(max(each.total() for each in tallies)), 100 / len(tallies)
+def draw(period: Period, now: datetime, slices: Sequence[Slice]) -> Chart:
+    """The first and last bars are partial, because the period starts and ends with the clock."""
+    counts = defaultdict[datetime, Counter[Series]](Counter)
+    starts = period.starts(now)
+    for each in slices:
+        # What was proposed while the page was being put together belongs to the last bar.
+        counts[min(each.start, starts[-1])][series_of(each.state)] += each.tally.effects
+    ceiling = _round_above(max(counts[start].total() for start in starts))
+    slot = 100 / len(starts)
     bars = [
         Bar(
-            start=moments[index],
+            start=max(start, period.since(now)),
             middle=slot * (index + 0.5),
             width=slot * 0.7,
-            label=_label(period, moments[index], index),
-            segments=_stacked(tally, ceiling),
+            label=_label(period, start, index),
+            segments=_stacked(counts[start], ceiling),
         )
-        for index, tally in enumerate(tallies)
+        for index, start in enumerate(starts)
     ]
-    return Chart(bars, ceiling, {series: sum(map(series.of, tallies)) for series in SERIES})
+    return Chart(bars, ceiling)
 
 
 def _label(period: Period, start: datetime, index: int) -> str | None:
@@ -102,12 +61,12 @@ def _label(period: Period, start: datetime, index: int) -> str | None:
     return start.strftime(period.label_format) if is_labelled else None
 
 
-def _stacked(tally: Counter[State], ceiling: int) -> list[Segment]:
+def _stacked(counts: Counter[Series], ceiling: int) -> list[Segment]:
     segments, top = [], 100.0
     for series in SERIES:
-        height = 100 * series.of(tally) / ceiling
+        height = 100 * counts[series] / ceiling
         top -= height
-        segments.append(Segment(series, series.of(tally), top, height))
+        segments.append(Segment(series, counts[series], top, height))
     return segments
 
 

@@ -1,19 +1,59 @@
-"""The list of effects, with its filters."""
+"""The list of effects, with its search and its filters."""
 
 import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 
 from starlette.responses import RedirectResponse, Response
 
+from onceward.console.forms import Refusal, refusal_of
 from onceward.console.routing import Context, signed_in_router
-from onceward.contract.primitives import MAX_PAGE
+from onceward.console.wording import words
+from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Paging
 from onceward.contract.validation import validated
-from onceward.ledger.queries import overview, reading
+from onceward.contract.views import Effect
+from onceward.contract.vocabulary import Outcome, Role, Step
+from onceward.domain.effect.searching import found_in
+from onceward.domain.views.guidance import GUIDANCE
+from onceward.ledger.queries import browsing
 
 PAGE_SIZE = 50
 _WITHOUT_ZONE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_TIMES = ("since", "until")
+_TYPED = ("q", *_TIMES)
+_ON_GROUPS = (
+    Step.RECONCILE,
+    Step.REDELIVER,
+    Step.RESOLVE,
+    Step.ASSIGN,
+    Step.CANCEL,
+    Step.ACKNOWLEDGE,
+)
+_LABELS = {
+    "q": "Search",
+    "principal": "Proposed by",
+    "subject": "On behalf of",
+    "after": "Depends on",
+    "needs_operator": "Needs an operator",
+    "since": "Proposed from",
+    "until": "Proposed before",
+}
+
+Given = dict[str, str | list[str]]
 
 routes = signed_in_router()
+
+
+@dataclass(frozen=True, slots=True)
+class Menu:
+    """A filter whose value is chosen from a list."""
+
+    name: str
+    options: dict[str, str]
+    """The words for each value."""
 
 
 @routes.get("/effects")
@@ -22,17 +62,59 @@ async def effects(context: Context) -> Response:
     if "" in context.request.query_params.values():
         # The form sends its blank fields too. The redirect drops them, for a shorter URL.
         return RedirectResponse(context.site.url("/effects", **given), 303)
-    paging = validated(Paging, {"limit": PAGE_SIZE, "cursor": given.pop("cursor", None)})
-    times = {name: _in_utc(str(given[name])) for name in ("since", "until") if name in given}
-    filters = validated(Filters, given | times | {"strict": True})
+    cursor = given.pop("cursor", None)
+    # From here on the times have their zone, as the links to other pages need them.
+    given |= {name: _in_utc(str(given[name])) for name in _TIMES if name in given}
+    filters, listed, refusal = Filters(), None, Refusal()
+    try:
+        filters = validated(Filters, given | {"strict": True})
+        paging = validated(Paging, {"limit": PAGE_SIZE, "cursor": cursor})
+        listed = await context.call(browsing.browse, filters, paging)
+    except Invalid as error:
+        refusal = refusal_of(error.problem, *_TYPED)
+        if any(each.field not in _TYPED for each in error.problem.errors):
+            raise  # The form cannot have sent it, so the address itself is wrong.
+    shown = listed.page.items if listed else []
     return await context.page(
         "effects",
+        refusal.status,
         given=given,
         filters=filters,
-        paging=paging,
-        page=await context.call(overview.search, filters, paging),
-        types=(await context.call(reading.list_types, Paging(limit=MAX_PAGE))).items,
+        refusal=refusal,
+        listed=listed,
+        is_first_page=not cursor,
+        times=_for_date_fields(given),
+        labels={name: _LABELS.get(name) or words(name) for name in Filters.model_fields},
+        menus=_menus(context, await context.call(browsing.choices), shown),
+        found_in={each.id: found_in(each, filters.q) for each in shown if filters.q},
+        group_steps=_group_steps(context.viewer.identity.roles, shown) if given else [],
     )
+
+
+def _menus(context: Context, known: browsing.Choices, shown: Collection[Effect]) -> list[Menu]:
+    """The effects on the page add the names that the configuration does not have."""
+
+    def names(field: str, configured: set[str]) -> Menu:
+        values = sorted(configured | {getattr(each, field) for each in shown})
+        label = context.viewer.directory.label if field in ("owner", "principal") else str
+        return Menu(field, {value: label(value) for value in values})
+
+    return [
+        names("type", known.types),
+        names("provider", known.providers),
+        names("owner", known.owners),
+        names("principal", known.principals),
+        Menu("situation", {each.value: told.title for each, told in GUIDANCE.items()}),
+        Menu("outcome", {each.value: words(each) for each in Outcome}),
+        Menu("needs_operator", {"true": "Yes", "false": "No"}),
+    ]
+
+
+def _group_steps(roles: Collection[Role], shown: Iterable[Effect]) -> list[Step]:
+    """The steps that an operator can take on at least one effect of the page."""
+    possible = {step.value for each in shown for step in (*each.next_actions, *each.more_actions)}
+    steps = [step for step in _ON_GROUPS if step.value in possible]
+    return steps if Role.OPERATOR in roles else []
 
 
 def _in_utc(written: str) -> str:
@@ -40,3 +122,12 @@ def _in_utc(written: str) -> str:
     if not _WITHOUT_ZONE.fullmatch(written):
         return written
     return f"{written}Z" if "T" in written else f"{written}T00:00Z"
+
+
+def _for_date_fields(given: Given) -> dict[str, datetime]:
+    """Each time that can be read, whatever is wrong with the other filters."""
+    times = {}
+    for name in given.keys() & _TIMES:
+        with suppress(Invalid):
+            times[name] = getattr(validated(Filters, {name: given[name]}), name)
+    return times

@@ -1,13 +1,10 @@
 """Many effects at a glance: what waits, how things turned out, and how providers are doing."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from onceward.contract.requests import Filters, Paging
-from onceward.contract.views import Effect, Identity, Page
-from onceward.contract.vocabulary import State
+from onceward.contract.requests import Filters
+from onceward.contract.views import Identity
 from onceward.domain.authority import globs
 from onceward.domain.authority.directory import Directory
 from onceward.domain.authority.principals import Credential
@@ -17,7 +14,6 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.limiters import ProviderLimiters
 from onceward.ledger.queries import inbox
-from onceward.ledger.queries.filters import normalized
 from onceward.store.queries import overview
 from onceward.store.queries.inbox import Count
 
@@ -53,22 +49,6 @@ def viewer_summary(uow: UnitOfWork, credential: Credential) -> ViewerSummary:
         to_decide=inbox.to_decide(uow, viewer),
         needs_operator=overview.count(uow.tx, viewer, Filters(needs_operator=True)),
     )
-
-
-@reads
-def search(
-    uow: UnitOfWork, credential: Credential, filters: Filters, paging: Paging
-) -> Page[Effect]:
-    viewer = uow.caller(credential)
-    found, cursor = overview.search(uow.tx, viewer, normalized(uow, viewer, filters), paging)
-    return Page(items=uow.views(found, viewer), next_cursor=cursor)
-
-
-@reads
-def states_between(
-    uow: UnitOfWork, credential: Credential, moments: Sequence[datetime]
-) -> list[Counter[State]]:
-    return overview.states_between(uow.tx, uow.caller(credential), moments)
 
 
 @reads

@@ -32,7 +32,7 @@ _EQUAL_TO_THEIR_COLUMN = {
     *("outcome", "provider", "key", "task", "subject", "resource"),
     *("principal", "owner", "run", "needs_operator", "next_step"),
 }
-_SPLIT = 2**31
+SPLIT = 2**31
 _MOST_RECENT = 50_000
 _UNRESOLVED = select(column.position).where(column.next_step.is_not(None)).correlate(None)
 
@@ -67,7 +67,7 @@ def of_run(tx: Transaction, principal: str, run: str) -> list[Effect]:
 def summary(tx: Transaction, viewer: Principal, filters: Filters, by: Grouping) -> list[SummaryRow]:
     live_key = case((column.key_lapses_at > to_micros(tx.now), column.key_lapses_at))
     # Amounts are summed in two halves, because a plain sum can pass 64 bits.
-    halves = func.sum(column.amount // _SPLIT), func.sum(column.amount % _SPLIT)
+    halves = func.sum(column.amount // SPLIT), func.sum(column.amount % SPLIT)
     query = (
         select(column[by], column.unit, column.decimals, func.count(), *halves, func.min(live_key))
         .where(*matching(tx, viewer, filters))
@@ -175,7 +175,7 @@ def _summed(group: str | None, rows: list[Any]) -> SummaryRow:
     by_unit = defaultdict[str, dict[int | None, int]](dict)
     for unit, decimals, _, high, low, _ in rows:
         if unit:
-            by_unit[unit][decimals] = int(high) * _SPLIT + int(low)
+            by_unit[unit][decimals] = int(high) * SPLIT + int(low)
     for unit, sums in sorted(by_unit.items()):
         finest = max(filter(None, sums), default=None)
         amount = sum(rescaled(each, unit, decimals, finest) for decimals, each in sums.items())
