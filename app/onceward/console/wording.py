@@ -1,14 +1,17 @@
 """The template filters that turn values into words."""
 
+import html
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from babel import numbers
 from jinja2 import pass_context
 from jinja2.runtime import Context
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from onceward.contract.display import is_invisible, money, visible
+from onceward.console import deception
+from onceward.contract.display import money, visible
 from onceward.contract.primitives import Json
 from onceward.contract.values import Budget
 from onceward.contract.views import Effect
@@ -77,23 +80,32 @@ def decision(effect: Effect) -> str | None:
 
 
 def marked(value: Json) -> Markup:
-    """Renders an untrusted value in full. Invisible characters get a mark that text cannot fake."""
+    """Renders an untrusted value in full, so that it cannot reorder the text around it."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
-    marks = {
-        ord(each): Markup('<mark class="unseen">{}</mark>').format(visible(each))
-        for each in set(text)
-        if is_invisible(each)
-    }
     kind = " json" if isinstance(value, dict | list) else " padded" if text != text.strip() else ""
-    return Markup(f'<bdi class="given{kind}">{str(escape(text)).translate(marks)}</bdi>')
+    return Markup(f'<bdi class="given{kind}">{with_marks(text)}</bdi>')
 
 
-def has_invisible(value: Json) -> bool:
-    if isinstance(value, dict):
-        return has_invisible([*value, *value.values()])
-    if isinstance(value, list):
-        return any(map(has_invisible, value))
-    return isinstance(value, str) and any(map(is_invisible, set(value)))
+def with_marks(text: str) -> Markup:
+    """Escapes a text. What is unseen in it gets a mark that text cannot fake."""
+    return Markup(_spelt_out(text, html.escape, '<mark class="unseen">{}</mark>'))
+
+
+def spelt_out(text: str) -> str:
+    return _spelt_out(text, str, "{}")
+
+
+def _spelt_out(text: str, escape: Callable[[str], str], mark: str) -> str:
+    pieces, start = [], 0
+    for at in deception.unseen(text):
+        pieces += [escape(text[start:at]), mark.format(escape(visible(text[at])))]
+        start = at + 1
+    return "".join([*pieces, escape(text[start:])])
+
+
+def is_brief(value: Json) -> bool:
+    """Whether a value fits into a sentence."""
+    return isinstance(value, str | int | float) and len(str(value)) <= 60
 
 
 def unit_name(unit: str) -> str:

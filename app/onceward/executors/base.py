@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from onceward.catalog.calls.call import Answer, Call, Renderer
+from onceward.catalog.calls.email import Email
 from onceward.catalog.calls.lookups import CompiledLookup
 from onceward.catalog.expressions.templates import KeepsNull, StandIn
 from onceward.catalog.faults import Key, Mistake
@@ -163,6 +164,10 @@ class Executor(ABC, Generic[ProviderT, RequestT, CallT]):
     @abstractmethod
     def preview(self, provider: ProviderT, call: CallT) -> str:
         """The call as `onceward types render` prints it, with each secret's name for its value."""
+
+    def email_in(self, call: CallT) -> Email | None:
+        """The email that the call sends, if it sends one, for the console to show."""
+        return None
 
     def check_setup(self, provider: ProviderT, secrets: SecretReader) -> None:
         """Raises `NotSent` if this node lacks a file or a setting, for `onceward doctor`.

@@ -179,6 +179,10 @@ class Principal:
         allowed = (own or self.sees_others) and self.covers(effect.type, effect.resource)
         return allowed and self.reaches_task_of(effect)
 
+    def sees_unmasked(self, effect: Effect) -> bool:
+        """An approver has to see what they approve. Nobody else sees a sensitive parameter."""
+        return Role.APPROVER in self.roles and not self.is_same_person(effect.principal)
+
     def reaches_task_of(self, effect: Effect) -> bool:
         return self.confined_to in (None, effect.task)
 

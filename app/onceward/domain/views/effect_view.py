@@ -5,7 +5,7 @@ from datetime import datetime
 
 from onceward.contract import views
 from onceward.contract.values import Evidence, Vote
-from onceward.contract.vocabulary import Outcome, Role, State
+from onceward.contract.vocabulary import Outcome, State
 from onceward.domain.authority import authorization
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery import recovery, schedule
@@ -50,8 +50,6 @@ def view_of(
     waiting = holds.longest_hold(effect, settings, conditions)
     progress = compensations.progress_of(compensation) if compensation else None
     permitted = steps.permitted(effect, settings)
-    # An approver has to see what they approve. Nobody else sees a sensitive parameter.
-    unmasked = Role.APPROVER in viewer.roles and not viewer.is_same_person(effect.principal)
     return views.Effect(
         id=effect.id,
         type=effect.type,
@@ -62,7 +60,7 @@ def view_of(
         outcome=effect.outcome,
         advice=advice.advice(effect, amendment, waiting, progress),
         cause=effect.cause,
-        params=effect.params if unmasked else settings.masked(effect.params),
+        params=effect.params if viewer.sees_unmasked(effect) else settings.masked(effect.params),
         summary=effect.summary,
         principal=effect.principal,
         subject=effect.subject,

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from onceward.catalog.calls.call import Renderer
+from onceward.catalog.calls.email import Email
 from onceward.catalog.expressions.templates import KeepsNull, StandIn, parts_of
 from onceward.catalog.faults import Key, Mistake
 from onceward.catalog.spec.recovery_spec import Idempotency, Lookup
 from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import JsonObject
 from onceward.executors.base import Executor, Transport
+from onceward.executors.http import email
 from onceward.executors.http.answer import RESPONSE_FIELDS, HttpAnswer
 from onceward.executors.http.bodies import xml
 from onceward.executors.http.lookup.search import HttpLookup
@@ -65,6 +67,9 @@ class HttpExecutor(Executor[HttpProvider, RequestSpec, HttpCall]):
         from onceward.executors.http.transport import preview
 
         return preview(provider, call)
+
+    def email_in(self, call: HttpCall) -> Email | None:
+        return email.email_in(call)
 
     def check_setup(self, provider: HttpProvider, secrets: SecretReader) -> None:
         from onceward.executors.http.transport import check_route

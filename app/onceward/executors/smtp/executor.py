@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NoReturn, cast
 
 from onceward.catalog.calls.call import Renderer
+from onceward.catalog.calls.email import Email
 from onceward.catalog.expressions.expression import Malformed
 from onceward.catalog.expressions.templates import KeepsNull, StandIn
 from onceward.catalog.faults import Key, Mistake
@@ -14,6 +15,7 @@ from onceward.contract.problems import Invalid
 from onceward.domain.effect.context import Unevaluable
 from onceward.executors.base import Executor, Transport
 from onceward.executors.secrets import SecretReader, by_name
+from onceward.executors.smtp import reading
 from onceward.executors.smtp.message import AddressList, MailCall, MailRequest
 from onceward.executors.smtp.spec import MailSpec, SmtpProvider
 from onceward.executors.tls import tls_context
@@ -54,6 +56,9 @@ class SmtpExecutor(Executor[SmtpProvider, MailSpec, MailCall]):
     def preview(self, provider: SmtpProvider, call: MailCall) -> str:
         envelope = [f"MAIL FROM:<{call.sender}>", *(f"RCPT TO:<{to}>" for to in call.recipients)]
         return "\n".join([by_name(provider.base_url), *envelope, "", *call.message.splitlines()])
+
+    def email_in(self, call: MailCall) -> Email:
+        return reading.email_in(call)
 
     def check_setup(self, provider: SmtpProvider, secrets: SecretReader) -> None:
         tls_context(provider, secrets)

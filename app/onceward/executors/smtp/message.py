@@ -31,7 +31,7 @@ _QUOTED_LOCAL_PART = rf'"(?!{_PLAIN_LOCAL_PART}")[{_ATOM_CHARACTERS}. ]+"'
 _LOCAL_PART = re.compile(f"{_PLAIN_LOCAL_PART}|{_QUOTED_LOCAL_PART}")
 _LONGEST_ADDRESS = 254
 _LONGEST_PLAIN_TEXT = 300
-_NOT_KNOWN_YET = "pending@example.invalid"
+NOT_KNOWN_YET = "pending@example.invalid"
 
 
 class MailCall(Call):
@@ -62,7 +62,7 @@ class AddressList:
         self.key = key
         entries = [Text(key, each) for each in ([written] if isinstance(written, str) else written)]
         self.entries = [
-            Text(key, _NOT_KNOWN_YET) if stand_in and any(map(stand_in, each.expressions)) else each
+            Text(key, NOT_KNOWN_YET) if stand_in and any(map(stand_in, each.expressions)) else each
             for each in entries
         ]
 

@@ -13,7 +13,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.ballots import as_ruled_today
 from onceward.ledger.loaders.budget_totals import budgets_of
-from onceward.ledger.loaders.dependencies import dependencies_of
+from onceward.ledger.loaders.dependencies import Dependencies
+from onceward.ledger.queries.review import Review, review_of
 from onceward.store.queries import events, listing, overview
 
 MOST_NEIGHBOURS = 6
@@ -34,6 +35,10 @@ class EffectDetail:
     """Other effects on its resource, rejections first."""
     dependencies: dict[str, views.Effect]
     dependants: views.Page[views.Effect]
+    awaits_dependencies: bool
+    review: Review
+    staged: dict[str, Review]
+    """By the id of each of `dependants`."""
     paused: bool
     steps: list[Step]
     """The effect's `next_actions` that are the viewer's to take."""
@@ -50,6 +55,7 @@ def effect_detail(uow: UnitOfWork, credential: Credential, effect_id: str) -> Ef
     neighbours = overview.on_same_resource(tx, viewer, effect, types, MOST_NEIGHBOURS)
     paging = Paging(limit=MOST_DEPENDANTS)
     dependants, more = listing.page(tx, viewer, Filters(after=effect.id), paging)
+    after = Dependencies.load(uow, [effect, *dependants])
     return EffectDetail(
         effect=view,
         events=[entry.view() for entry in events.of_stream(tx, effect.id)],
@@ -62,10 +68,13 @@ def effect_detail(uow: UnitOfWork, credential: Credential, effect_id: str) -> Ef
         neighbours=[] if effect.erased else uow.views(neighbours, viewer),
         dependencies={
             name: uow.view(each, viewer)
-            for name, each in dependencies_of(uow, effect).items()
+            for name, each in after.of(effect).items()
             if viewer.may_see(each)
         },
         dependants=views.Page(items=uow.views(dependants, viewer), next_cursor=more),
+        awaits_dependencies=effect.awaits_dependencies,
+        review=review_of(uow, viewer, effect, after.of(effect)),
+        staged={each.id: review_of(uow, viewer, each, after.of(each)) for each in dependants},
         paused=uow.is_paused(effect),
         steps=[step for step in view.next_actions if votes.is_open_to(step, viewer, effect)],
         barred=votes.bar_to_voting(viewer, effect),

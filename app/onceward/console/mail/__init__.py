@@ -1,0 +1,1 @@
+"""Shows an email to the person who decides on it."""

@@ -1,0 +1,159 @@
+"""What an email's styles do to its text: above all, whether they hide it."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import tinycss2
+from tinycss2.color3 import RGBA, parse_color
+
+Declarations = dict[str, str]
+Attributes = Mapping[str, str]
+_Colour = tuple[float, float, float]
+
+_LENGTH = re.compile(r"(-?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))(px|pt|r?em|%)?")
+_PIXELS = {None: 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16}
+_SELECTOR = re.compile(r"([\w-]*|\*)((?:[.#][\w-]+)*)")
+_SHRUNK = re.compile(r"scale[xy]?\(0[,)]|rect\([01](px)?[, ]|inset\((50|100)%|circle\(0[)p ]")
+_OFFSETS = ("text-indent", "left", "top", "right", "margin-left", "margin-top")
+_SIZES = ("height", "max-height", "width", "max-width")
+_AS_STYLES = {
+    "color": "color",
+    "text": "color",
+    "bgcolor": "background",
+    "align": "text-align",
+}
+_LEAST_CONTRAST = 0.12
+_MOST_RULES_FOR_A_NAME = 50
+
+
+class Sheet:
+    """The rules of `<style>` elements. A selector is judged by its last part alone."""
+
+    def __init__(self) -> None:
+        self.adds_text = False
+        self._rules = defaultdict[str, list[tuple[set[str], Declarations]]](list)
+
+    def add(self, css: str) -> None:
+        for rule in _style_rules(tinycss2.parse_stylesheet(css, True, True)):
+            declared = _declarations(tinycss2.serialize(rule.content))
+            self.adds_text |= bool(re.search(r"[\"'][^\"']*\w", declared.get("content", "")[:200]))
+            for selector in tinycss2.serialize(rule.prelude).lower().split(","):
+                if match := _SELECTOR.fullmatch(re.split(r"[\s>+~]", selector.strip())[-1]):
+                    names = [match[1] or "*", *re.findall(r"[.#][\w-]+", match[2])]
+                    self._rules[names[-1]].append((set(names), declared))
+
+    def of(self, tag: str, attributes: Attributes) -> Declarations:
+        classes = (f".{each}" for each in attributes.get("class", "").lower().split())
+        names = dict.fromkeys(["*", tag, *classes, f"#{attributes.get('id', '').lower()}"])
+        declared = {new: attributes[old] for old, new in _AS_STYLES.items() if old in attributes}
+        for name in names:
+            for needed, more in self._rules.get(name, [])[-_MOST_RULES_FOR_A_NAME:]:
+                if needed <= names.keys():
+                    declared |= more
+        if "hidden" in attributes or tag == "template":
+            declared["display"] = "none"
+        return declared | _declarations(attributes.get("style", ""))
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What an element passes on to the text inside it."""
+
+    is_gone: bool = False
+    size: float = 16
+    ink: _Colour | None = (0, 0, 0)
+    """None if it is transparent."""
+    paper: _Colour | None = (1, 1, 1)
+    """None if it is a picture."""
+
+    @property
+    def hides(self) -> bool:
+        if self.is_gone or self.size < 4 or not self.ink:
+            return True
+        return self.paper is not None and math.dist(self.ink, self.paper) < _LEAST_CONTRAST
+
+    def within(self, declared: Declarations) -> Self:
+        ink, paper = self.ink, self.paper
+        if colour := _colour(declared.get("color", "")):
+            ink = colour[:3] if colour.alpha > 0.1 else None
+        for name in ("background", "background-color", "background-image"):
+            if re.search(r"url\(|gradient\(", value := declared.get(name, "")):
+                paper = None
+            elif (colour := _colour(value)) and colour.alpha > 0.5:
+                paper = colour[:3]
+        written = declared.get("font-size") or declared.get("font", "").partition("/")[0]
+        if (size := _pixels(written)) is not None:
+            size *= self.size / 16 if re.search(r"\d(em|%)", written) else 1
+        is_gone = self.is_gone or _removes(declared)
+        return type(self)(is_gone, self.size if size is None else size, ink, paper)
+
+
+def classes_for(declared: Declarations) -> list[str]:
+    """The console's own classes for the styles that cannot hide or move text."""
+    found = {
+        "centred": declared.get("text-align") == "center",
+        "bold": declared.get("font-weight") in ("bold", "600", "700", "800", "900"),
+        "italic": declared.get("font-style") == "italic",
+        "struck": "line-through" in declared.get("text-decoration", ""),
+        "large": (_pixels(declared.get("font-size", "")) or 0) >= 20,
+    }
+    return [f"mail-{name}" for name, applies in found.items() if applies]
+
+
+def _style_rules(rules: list[tinycss2.ast.Node]) -> Iterator[tinycss2.ast.QualifiedRule]:
+    for rule in rules:
+        if rule.type == "qualified-rule":
+            yield rule
+        elif rule.type == "at-rule" and rule.lower_at_keyword in ("media", "supports"):
+            # A dark scheme's colours would be judged against the light scheme's background.
+            if rule.content and not re.search("dark|print", tinycss2.serialize(rule.prelude)):
+                yield from _style_rules(tinycss2.parse_rule_list(rule.content, True, True))
+
+
+def _declarations(css: str) -> Declarations:
+    found = [
+        each
+        for each in (tinycss2.parse_blocks_contents(css, True, True) if css else ())
+        if each.type == "declaration"
+    ]
+    return {
+        each.lower_name: tinycss2.serialize(
+            token for token in each.value if token.type != "comment"
+        )
+        .strip()
+        .lower()
+        for each in sorted(found, key=lambda each: each.important)
+    }
+
+
+def _removes(declared: Declarations) -> bool:
+    def at_most(name: str, limit: float) -> bool:
+        pixels = _pixels(declared.get(name, ""))
+        return pixels is not None and pixels <= limit
+
+    cuts_off = declared.get("overflow") in ("hidden", "clip")
+    return (
+        declared.get("display") == "none"
+        or declared.get("visibility") in ("hidden", "collapse")
+        or declared.get("mso-hide") == "all"
+        or at_most("opacity", 0.1)
+        or (cuts_off and any(at_most(name, 2) for name in _SIZES))
+        or any(at_most(name, -500) for name in _OFFSETS)
+        or any(
+            _SHRUNK.search(declared.get(name, "")) for name in ("transform", "clip", "clip-path")
+        )
+    )
+
+
+def _pixels(value: str) -> float | None:
+    match = _LENGTH.match(value)
+    return float(match[1]) * _PIXELS[match[2]] if match else None
+
+
+def _colour(value: str) -> RGBA | None:
+    parsed = map(parse_color, tinycss2.parse_component_value_list(value) if value else ())
+    return next((each for each in parsed if isinstance(each, RGBA)), None)

@@ -1,0 +1,115 @@
+"""An email's HTML is made inert, and only what deceives is warned of."""
+
+import re
+
+import pytest
+
+from onceward.console import deception
+from onceward.console.mail.body import readable
+from onceward.console.mail.parsing import TooComplex
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<p style="display : NONE !important; display: block">secret</p>',
+        r'<p style="displ\61y:/**/none">secret</p>',
+        "<p hidden><b>secret</b></p>",
+        '<made-up style="visibility:hidden">secret</made-up>',
+        '<p style="font-size:0">secret</p>',
+        '<p style="font-size:40%"><span style="font-size:.4em">secret</span></p>',
+        '<p style="opacity:0">secret</p>',
+        '<p style="color:transparent">secret</p>',
+        '<font color="#fefefe">secret</font>',
+        '<table bgcolor="navy"><td style="color:rgb(0,0,128)">secret</table>',
+        '<div style="max-height:0;overflow:hidden">secret</div>',
+        '<p style="position:absolute;left:-9999px">secret</p>',
+        '<p class="a X">secret</p><style>@media screen { div > p.x { display: none } }</style>',
+        "<!--[if mso]><p>secret</p><![endif]-->",
+    ],
+)
+def test_hidden_text_is_shown_and_warned_of(html):
+    body = readable(html)
+    assert '<mark class="mail-hidden">secret</mark>' in body.markup
+    assert ["hidden" in each for each in body.warnings] == [True]
+
+
+@pytest.mark.parametrize(
+    ("label", "target"),
+    [
+        ("https://bank.example/login", "https://other.example/"),
+        ("bank.com", "https://bank.com.other.example/"),
+        ("Go to <b>bank</b>.com", "https://notbank.com/"),
+        ("bank.com", "https://other.example\\@bank.com/"),
+        ("Sign in", "https://bank.com@other.example/"),
+        ("help@bank.com", "mailto:eve@bank.com"),
+        ("www.bank.com", "javascript:go()"),
+    ],
+)
+def test_a_link_that_claims_another_address_is_warned_of(label, target):
+    [warning] = readable(f'<a href="{target}">{label}</a>').warnings
+    assert warning.startswith("A link")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<a href="https://shop.example/1">invoice.pdf</a>',
+        '<a href="https://www.Bank.com/a?b=1">bank.com</a>',
+        '<a href="https://xn--e1afmkfd.xn--p1ai/">https://пример.рф</a>',
+        '<a href="mailto:help@bank.com?subject=Hi">help@bank.com</a>',
+        '<body style="background:#111"><p style="color:#fff">Hello</p></body>',
+        '<table><td style="font-size:0"><div style="font-size:14px">Hello</div></table>',
+        '<div style="display:none">&zwnj;&nbsp;</div>',
+        "<!--[if mso]><xml><o:PixelsPerInch>96</o:PixelsPerInch></xml><![endif]-->",
+        '<p dir="rtl">می&zwnj;خواهم&rlm;\r\n\t👨&zwj;👩&zwj;👧</p>',
+    ],
+)
+def test_an_honest_email_raises_no_warning(html):
+    body = readable(html)
+    assert not body.warnings and "unseen" not in body.markup
+    assert not [each for text in body.texts for each in deception.lookalikes(text)]
+
+
+def test_only_structure_and_text_are_kept():
+    markup = readable(
+        '</div></main><script>go()</script><img src="/a" onerror="go()" alt="Logo">'
+        '<form action="/b"><button>Approve</button></form><iframe src="/c"></iframe>'
+        '<svg><style><img src=/d></style></svg><xmp><a href="/e"></xmp>'
+        '<p class="banner" id="steps" style="color:red" hx-get="/f">Hello</p>'
+    ).markup
+    assert set(re.findall(r"<([^/][^>]*)>", markup)) <= {
+        *("div", "p", "span", 'span class="mail-note"', 'span class="mail-link"')
+    }
+    assert "Picture Logo from /a" in markup and "<p>Hello</p>" in markup
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "x" * 200_001,
+        "<div>" * 101,
+        "<div>" * 5001,
+        "<p>" + "".join(f"<b id={number}>" for number in range(2000)) + "<p>x" * 2000,
+        f'<p><b style="{"x" * 100_000}">' + "<p>x" * 4000,
+        f'<p style="color:{"(" * 100_000}">x',
+    ],
+    ids=["long", "deep", "tags", "reopened", "repeated-style", "nested-style"],
+)
+def test_html_past_a_limit_is_refused(html):
+    with pytest.raises(TooComplex):
+        readable(html)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["p\u0430ypal.com", "https://xn--pypal-4ve.com/", "\u0430\u0440\u0440\u04cf\u0435.com"],
+)
+def test_a_host_that_mixes_alphabets_is_warned_of(text):
+    [warning] = deception.lookalikes(f"See {text}.")
+    assert "mixes Latin and Cyrillic" in warning
+
+
+@pytest.mark.parametrize("text", ["ad\u200ca", "a\u200db", "1\u200f2", "سلام\u202e", "a\U000e0041"])
+def test_a_character_that_no_spelling_needs_is_unseen(text):
+    assert deception.has_unseen(text)
