@@ -147,8 +147,8 @@ class _Writer(HTMLParser):
 
     def _describe(self, tag: str, attributes: Attributes) -> None:
         """Says in words what is left out."""
-        source = attributes.get("src")
-        origin = f" from {source}" if source else ""
+        source = attributes.get("src", "")
+        origin = f" from {source}" if source and not source.startswith("data:") else ""
         if tag == "img":
             self._note(f"Picture {attributes.get('alt', '')}".strip() + origin)
         elif tag in _EMBEDDED:

@@ -15,6 +15,8 @@ _FORMATTING = re.compile(
     r"<(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/]", re.IGNORECASE
 )
 _UNREAD = {"script", "title"}
+# Addresses are kept so that they can be shown as text.
+_SCHEMES = {*nh3.ALLOWED_URL_SCHEMES, "cid", "data", "file", "javascript"}
 _ATTRIBUTES = {
     *("style", "class", "id", "hidden", "color", "text", "bgcolor", "align", "dir", "colspan"),
     *("href", "src", "alt", "action", "value"),
@@ -49,6 +51,7 @@ def well_formed(html: str) -> str:
         attribute_filter=within_budget,
         strip_comments=False,
         link_rel=None,
+        url_schemes=_SCHEMES,
     )
     if left <= 0 or parsed.count("<") > 4 * MOST_TAGS:
         raise TooComplex

@@ -109,8 +109,9 @@ def _style_rules(rules: list[tinycss2.ast.Node]) -> Iterator[tinycss2.ast.Qualif
         if rule.type == "qualified-rule":
             yield rule
         elif rule.type == "at-rule" and rule.lower_at_keyword in ("media", "supports"):
+            condition = tinycss2.serialize(rule.prelude)
             # A dark scheme's colours would be judged against the light scheme's background.
-            if rule.content and not re.search("dark|print", tinycss2.serialize(rule.prelude)):
+            if rule.content and not re.search("dark|print", condition):
                 yield from _style_rules(tinycss2.parse_rule_list(rule.content, True, True))
 
 
