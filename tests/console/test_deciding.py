@@ -24,11 +24,11 @@ def test_the_page_has_all_that_a_decision_needs(world, lead):
     page = lead.look_at(effect)
     for expected in (
         "Credit 450.00 USD to ada",
-        "amount 45000 is 450.00 USD",
+        "amount 450.00 USD",
         "The provider says currency USD",
         "The agent says unchecked Billed twice. agent, on behalf of ada@example.com",
         "Reason given: Billed twice.",
-        "The rule large asks for 1 approval.",
+        "The rule “large” asks for 1 approval from any approver.",
         "4,550.00 USD left",
         "Rejected by boss: Too much.",
     ):
@@ -122,9 +122,9 @@ def test_one_of_two_votes_can_be_taken_back(world, lead):
     world.configure(**billing(LARGE | {"approvals": 2}))
     effect = world.admit("ada", 15000)
     page = lead.take(effect, "approve")
-    assert "1 of 2 votes" in page.text and "approve" not in page.steps
+    assert "Still needed 1 approval" in page.text and "approve" not in page.steps
     assert "You have approved it." in lead.open("?tab=others").text
-    assert "0 of 2 votes" in lead.submit(page, "revoke", reason="Too hasty.").text
+    assert "Still needed 2 approvals" in lead.submit(page, "revoke", reason="Too hasty.").text
 
 
 def test_a_rejection_needs_a_reason(world, lead):

@@ -6,14 +6,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from onceward.console import wording
-from onceward.contract import display
+from onceward.console.effect import approval
+from onceward.console.effect.reading import reading
 from onceward.contract.primitives import format_duration
 from onceward.contract.vocabulary import NextStep, Outcome, State
 
 
 def _spell_out_invisible(value: object) -> object:
     is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return display.visible(str(value)) if is_text else value
+    return wording.spelt_out(str(value)) if is_text else value
 
 
 _ENVIRONMENT = Environment(
@@ -26,13 +27,14 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.globals |= {"State": State, "Outcome": Outcome, "NextStep": NextStep}
-_ENVIRONMENT.tests |= {"asserted": wording.is_asserted, "hiding_something": wording.has_invisible}
+_ENVIRONMENT.tests |= {"asserted": wording.is_asserted, "brief": wording.is_brief}
 _ENVIRONMENT.filters |= {
     "clock": wording.clock,
     "counted": wording.counted,
     "decision": wording.decision,
     "duration": format_duration,
     "for_date_field": wording.for_date_field,
+    "from_to": approval.from_to,
     "marked": wording.marked,
     "named": wording.named,
     "number": "{:,}".format,
@@ -40,11 +42,14 @@ _ENVIRONMENT.filters |= {
     "percent": "{:.2f}%".format,
     "person": wording.person,
     "proof": wording.PROOFS.__getitem__,
+    "reading": reading,
     "relative": wording.relative,
     "sentence": wording.sentence,
     "tone": wording.tone_of,
     "unit_name": wording.unit_name,
     "urgency": wording.urgency,
+    "who_is_needed": approval.who_is_needed,
+    "why_asked": approval.why_asked,
     "words": wording.words,
 }
 
