@@ -1,0 +1,1 @@
+"""The rules of a step on a group of effects."""
