@@ -56,7 +56,7 @@ OPTIONS_OF = {
     Action.RESOLVE: {"reason": True, "verdict": True},
     Action.ASSIGN: {"reason": False, "owner": True},
     Action.CANCEL: {"reason": True},
-    Action.ACKNOWLEDGE: {"reason": False},
+    Action.ACKNOWLEDGE: {"reason": True},
     Action.APPROVE: {"reason": False},
     Action.REJECT: {"reason": True},
 }

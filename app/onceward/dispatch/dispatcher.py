@@ -11,6 +11,7 @@ from onceward.contract.problems import Unavailable
 from onceward.dispatch.calling import Caller
 from onceward.dispatch.checkpointing import Checkpointer
 from onceward.dispatch.duty import Duty
+from onceward.dispatch.group_running import GroupRunner
 from onceward.dispatch.purging import Purger
 from onceward.dispatch.releasing import Releaser
 from onceward.dispatch.reporting import Reporter
@@ -32,13 +33,15 @@ def standard_duties(service: Service) -> list[Duty]:
         Summarizer(ledger),
         Purger(ledger),
         Releaser(ledger, service.provider_client),
+        GroupRunner(ledger, service.provider_client),
     ]
     return [caller, Reporter(ledger, caller), *upkeep, *signing]
 
 
 def serving_duties(service: Service) -> list[Duty]:
-    """The duties of a node that only answers requests."""
-    return [Reporter(service.ledger), Releaser(service.ledger, service.provider_client)]
+    """The duties of a node that only does what requests ask for."""
+    ledger, client = service.ledger, service.provider_client
+    return [Reporter(ledger), Releaser(ledger, client), GroupRunner(ledger, client)]
 
 
 class Dispatcher:

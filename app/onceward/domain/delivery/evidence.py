@@ -33,6 +33,7 @@ class Inquiry:
     by: str = SERVICE
     asked: Effect | None = None
     """The effect as it stood then, which says what a read-back was reading."""
+    reason: str | None = None
 
 
 def weigh(draft: Draft, finding: Finding, inquiry: Inquiry) -> None:
@@ -257,7 +258,7 @@ def _record(draft: Draft, finding: Finding, inquiry: Inquiry) -> None:
             return
     found = of_finding(finding, draft.now, inquiry.by)
     effect.evidence = kept or found
-    draft.record(EventKind.EVIDENCE, inquiry.by, evidence=found)
+    draft.record(EventKind.EVIDENCE, inquiry.by, evidence=found, reason=inquiry.reason)
 
 
 def _weigh_for_earlier_ref(draft: Draft, finding: Finding, inquiry: Inquiry) -> None:

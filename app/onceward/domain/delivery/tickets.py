@@ -30,6 +30,8 @@ class Ticket:
     precedes_send: bool = False
     by: str = SERVICE
     """Whom the history names: the service, an operator who reconciles, or a send's worker."""
+    reason: str | None = None
+    """Why an operator reconciles."""
     worker: str | None = None
     """The principal that holds it. Without one it is an offer, which lapses with its lease."""
     claim: str | None = None

@@ -21,6 +21,7 @@ from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads, writes
+from onceward.ledger.groups.control import stop_all_after_restore
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.store.engine import continuity
 from onceward.store.queries import effects, events, sessions
@@ -83,6 +84,8 @@ def _pause_everything(uow: UnitOfWork, report: Restore) -> tuple[Pause, Server]:
     state = uow.tx.state
     if report.only_new and (gap := state.continuity.gap):
         raise WrongState(f"{gap} Run `onceward restored` without --only-new first.")
+    if not report.only_new:
+        stop_all_after_restore(uow)
     for pause in uow.pauses:
         if pause.reason == PAUSE.reason and not (pause.provider or pause.type or pause.principal):
             return pause, state.server

@@ -31,6 +31,8 @@ class Wakeups:
     """The effects whose state changed."""
     tickets_in: timedelta = timedelta.max
     """When workers may have more to claim. That is no reason to wake a dispatcher."""
+    groups_in: timedelta = timedelta.max
+    """When a group step can go on."""
 
 
 class WakeupBus:

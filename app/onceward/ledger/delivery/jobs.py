@@ -29,6 +29,8 @@ class Job:
     """Whom the history names: the service, an operator who reconciles, or a send's worker."""
     precedes_send: bool = False
     """True for a precondition's check that is followed at once by the attempt if it holds."""
+    reason: str | None = None
+    """Why an operator reconciles."""
 
 
 @dataclass(frozen=True, slots=True)

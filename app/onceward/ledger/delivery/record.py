@@ -62,7 +62,7 @@ def apply_report(uow: UnitOfWork, draft: Draft, report: Report) -> bool:
         case Observation() as seen:
             attempts.observe(draft, len(at_claim.attempts), seen, job.by)
         case Finding() as finding:
-            inquiry = evidence.Inquiry(at_claim.ref, job.context.now, job.by, at_claim)
+            inquiry = evidence.Inquiry(at_claim.ref, job.context.now, job.by, at_claim, job.reason)
             evidence.weigh(draft, finding, inquiry)
             if uow.is_paused(draft.effect):
                 waiting.space_out_paused_lookups(draft)

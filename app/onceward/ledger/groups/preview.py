@@ -1,10 +1,10 @@
 """Freezes the members of a group step, and says what it would do."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
-from onceward.contract.currencies import rescaled
+from onceward.contract import sums
 from onceward.contract.group_steps import (
     MAX_GROUP,
     GroupStep,
@@ -30,7 +30,7 @@ from onceward.store.queries.outlines import Outline
 MEMBERS_AT_ONCE = 2000
 """Members are stored in parts, so that other writers get their turns in between."""
 JUDGED_SINGLY = 500
-"""In a larger group, one effect is judged for all that have the same standing."""
+"""In a larger group, one effect is judged for all that are like it."""
 
 
 async def preview(ledger: Ledger, credential: Credential, request: NewGroupStep) -> GroupStep:
@@ -109,7 +109,7 @@ def _foreseen(
             return refusals.why(NotFound("No effect that you may see has this id.").problem)
         if outline.version != seen.version:
             return None  # It may well have been done already, which is no refusal.
-        alike = seen.id if len(chosen) <= JUDGED_SINGLY else (outline.standing, seen.verdict)
+        alike = seen.id if len(chosen) <= JUDGED_SINGLY else (outline.likeness, seen.verdict)
         if alike not in judged:
             draft = uow.open(uow.find(maker, seen.id))
             provider = uow.provider_of(draft.effect)
@@ -121,13 +121,11 @@ def _foreseen(
 
 
 def _totals(found: Sequence[Outline]) -> tuple[Charge, ...]:
-    sums = defaultdict[str, Counter[int | None]](Counter)
+    amounts = Counter[tuple[str, int | None]]()
     for each in found:
         if each.unit:
-            sums[each.unit][each.decimals] += each.amount
-    totals = []
-    for unit, by_scale in sorted(sums.items()):
-        finest = max(filter(None, by_scale), default=None)
-        amount = sum(rescaled(part, unit, scale, finest) for scale, part in by_scale.items())
-        totals.append(Charge(amount=amount, unit=unit, decimals=finest))
-    return tuple(totals)
+            amounts[each.unit, each.decimals] += each.amount
+    return sums.totals(
+        Charge(amount=amount, unit=unit, decimals=decimals)
+        for (unit, decimals), amount in amounts.items()
+    )

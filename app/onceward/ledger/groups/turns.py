@@ -21,6 +21,7 @@ _REQUESTS: dict[Action, type[requests.StepRequest]] = {
     Action.RESOLVE: requests.Resolve,
     Action.ASSIGN: requests.Assign,
     Action.CANCEL: requests.Cancel,
+    Action.ACKNOWLEDGE: requests.Reasoned,
     Action.APPROVE: requests.Approve,
     Action.REJECT: requests.Reasoned,
 }

@@ -1,6 +1,6 @@
 """An operator has the lookup or the evidence check run now."""
 
-from onceward.contract.requests import StepRequest
+from onceward.contract.requests import Reconcile, StepRequest
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import Role, Shows, Step
 from onceward.domain.authority.principals import Credential
@@ -25,7 +25,7 @@ async def reconcile(
     provider_client: ProviderClient,
     credential: Credential,
     effect_id: str,
-    request: StepRequest,
+    request: Reconcile,
 ) -> Effect:
     job = await ledger.call(inquire, credential, effect_id, request)
     if job.provider.pulls_work:
@@ -34,7 +34,7 @@ async def reconcile(
 
 
 @reads
-def inquire(uow: UnitOfWork, credential: Credential, effect_id: str, request: StepRequest) -> Job:
+def inquire(uow: UnitOfWork, credential: Credential, effect_id: str, request: Reconcile) -> Job:
     operator = uow.caller(credential, Role.OPERATOR)
     draft = uow.open(uow.find(operator, effect_id))
     effect = draft.effect
@@ -45,7 +45,10 @@ def inquire(uow: UnitOfWork, credential: Credential, effect_id: str, request: St
         raise steps.wrong_state(effect, "Its provider is gone, or is now another account.")
     context = uow.context(effect, dependencies_of(uow, effect))
     lease = uow.lease_for(provider)
-    return Job(operation, provider, uow.type_of(effect), context, lease, by=operator.name)
+    effect_type = uow.type_of(effect)
+    return Job(
+        operation, provider, effect_type, context, lease, by=operator.name, reason=request.reason
+    )
 
 
 @writes

@@ -42,6 +42,7 @@ def ticket_for(uow: UnitOfWork, job: Job) -> Ticket:
         operation=job.operation,
         precedes_send=job.precedes_send,
         by=job.by,
+        reason=job.reason,
         at=at,
         lease=job.lease,
         lease_until=at + job.lease,
@@ -61,6 +62,7 @@ def jobs_of(uow: UnitOfWork, tickets: Sequence[Ticket], effects: Mapping[str, Ef
             replace(uow.context(effect, dependencies.of(effect)), now=ticket.at),
             lease=ticket.lease_until - ticket.at,
             by=ticket.by,
+            reason=ticket.reason,
             precedes_send=ticket.precedes_send,
         )
         for ticket, effect in zip(tickets, at_claim, strict=True)

@@ -69,7 +69,7 @@ def take_offers(uow: UnitOfWork, demand: Demand, only: str | None) -> list[Job]:
     sender = Sender.load(uow, list(cleared.values()), demand.worker.name)
     jobs = [sender.job_for(draft, inspected=True) for draft in cleared.values()]
     jobs += [
-        _read_job(uow, drafts[each.effect], each.by)
+        _read_job(uow, drafts[each.effect], each)
         for each in offers
         if each.operation is not Operation.SEND
     ]
@@ -77,13 +77,14 @@ def take_offers(uow: UnitOfWork, demand: Demand, only: str | None) -> list[Job]:
     return list(filter(None, jobs))
 
 
-def _read_job(uow: UnitOfWork, draft: Draft, by: str) -> Job | None:
+def _read_job(uow: UnitOfWork, draft: Draft, offer: Ticket) -> Job | None:
     effect = draft.recorded
     operation, provider = steps.way_to_reconcile(effect, draft.settings), uow.provider_of(effect)
     if effect.erased or not (operation and provider):
         return None
     context = uow.context(effect, dependencies_of(uow, effect))
-    return Job(operation, provider, uow.type_of(effect), context, uow.lease_for(provider), by)
+    effect_type, lease = uow.type_of(effect), uow.lease_for(provider)
+    return Job(operation, provider, effect_type, context, lease, offer.by, reason=offer.reason)
 
 
 def _add(uow: UnitOfWork, offer: Ticket) -> None:

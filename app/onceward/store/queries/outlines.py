@@ -22,7 +22,7 @@ class Outline(NamedTuple):
     unit: str | None
     decimals: int | None
     amount: int
-    standing: tuple[object, ...]
+    likeness: tuple[object, ...]
     """Effects that share it are nearly always open to the same steps."""
 
 
@@ -47,10 +47,12 @@ def _outlines(tx: Transaction, conditions: list[ColumnElement[bool]]) -> list[Ou
     query = select(
         column.position,
         *(column.id, version.scalar_subquery(), column.unit, column.decimals, column.amount),
-        *(column.type, column.state, column.outcome, column.next_step, column.erased),
+        *(column.type, column.state, column.outcome, column.standing, column.erased),
         column.key_lapses_at > to_micros(tx.now),
     ).where(*conditions)
     return [
-        Outline(id, version, unit, decimals, amount, tuple(standing))
-        for _, id, version, unit, decimals, amount, *standing in sorted(tx.execute(query).all(), key=itemgetter(0))
+        Outline(id, version, unit, decimals, amount, tuple(likeness))
+        for _, id, version, unit, decimals, amount, *likeness in sorted(
+            tx.execute(query).all(), key=itemgetter(0)
+        )
     ]
