@@ -100,7 +100,7 @@ class Instruction(Request):
             if getattr(self, name) and name not in takes:
                 yield name, f"it does not apply to {self.step}"
             elif takes.get(name) and not getattr(self, name):
-                yield name, f"it is required to {self.step}"
+                yield name, "it is required"
 
 
 class NewGroupStep(Instruction):

@@ -66,7 +66,7 @@ def survey(
         by=maker.name,
         scopes=maker.scopes,
         task=maker.confined_to,
-        filters=filters and without_personal_data(filters),
+        filters=without_personal_data(filters) if filters else None,
         count=len(chosen),
         totals=_totals(found),
         refusals=tuple(

@@ -28,7 +28,7 @@ class Outline(NamedTuple):
 
 def count_up_to(tx: Transaction, viewer: Principal, filters: Filters, most: int) -> int:
     some = select(column.position).where(*listing.matching(tx, viewer, filters)).limit(most)
-    return tx.execute(select(func.count()).select_from(some.subquery())).scalar_one()
+    return int(tx.execute(select(func.count()).select_from(some.subquery())).scalar_one())
 
 
 def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[Outline]:
