@@ -21,7 +21,7 @@ class Operators(Actor):
 
     async def reconcile(self, intent):
         run = self._run
-        job = self._step("op", reconcile.inquire, intent, requests.Reconcile())
+        job = self._step("op", reconcile.inquire, intent, requests.StepRequest())
         if intent.kind.function:
             run.commit(ask_workers, AS["op"], job)
             run.tally["reconcile left to a worker"] += 1

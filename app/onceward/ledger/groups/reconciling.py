@@ -13,7 +13,7 @@ import structlog
 from onceward.contract import views
 from onceward.contract.group_steps import Action, Item
 from onceward.contract.problems import OncewardError
-from onceward.contract.requests import Reconcile
+from onceward.contract.requests import StepRequest
 from onceward.domain.groups import results
 from onceward.domain.groups.model import Group, Member
 from onceward.executors.provider_client import ProviderClient
@@ -109,12 +109,12 @@ def release(uow: UnitOfWork, id: str, leased_until: datetime | None) -> None:
 
 
 def _prepare(uow: UnitOfWork, group: Group, member: Member) -> Job | Item:
-    seen, request = member.seen, Reconcile(reason=group.instruction_for(member).reason)
+    seen, reason = member.seen, group.instruction_for(member).reason
     try:
         effect = uow.find(uow.caller(group.credential), seen.id).effect
         entries = events.of_stream(uow.tx, seen.id) if effect.version != seen.version else []
         since = [entry.view() for entry in entries[seen.version :]]
         done = results.if_reconciled(group.by, effect, since)
-        return done or inquire.work(uow, group.credential, seen.id, request)
+        return done or inquire.work(uow, group.credential, seen.id, StepRequest(), reason)
     except OncewardError as refusal:
         return turns.after_refusal(uow, group, seen, refusal)

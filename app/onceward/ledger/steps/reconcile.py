@@ -1,6 +1,6 @@
 """An operator has the lookup or the evidence check run now."""
 
-from onceward.contract.requests import Reconcile, StepRequest
+from onceward.contract.requests import StepRequest
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import Role, Shows, Step
 from onceward.domain.authority.principals import Credential
@@ -25,16 +25,23 @@ async def reconcile(
     provider_client: ProviderClient,
     credential: Credential,
     effect_id: str,
-    request: Reconcile,
+    request: StepRequest,
+    reason: str | None = None,
 ) -> Effect:
-    job = await ledger.call(inquire, credential, effect_id, request)
+    job = await ledger.call(inquire, credential, effect_id, request, reason)
     if job.provider.pulls_work:
         return await reconcile_by_worker(ledger, credential, job)
     return await ledger.call(conclude, credential, await perform(provider_client, job))
 
 
 @reads
-def inquire(uow: UnitOfWork, credential: Credential, effect_id: str, request: Reconcile) -> Job:
+def inquire(
+    uow: UnitOfWork,
+    credential: Credential,
+    effect_id: str,
+    request: StepRequest,
+    reason: str | None = None,
+) -> Job:
     operator = uow.caller(credential, Role.OPERATOR)
     draft = uow.open(uow.find(operator, effect_id))
     effect = draft.effect
@@ -46,9 +53,7 @@ def inquire(uow: UnitOfWork, credential: Credential, effect_id: str, request: Re
     context = uow.context(effect, dependencies_of(uow, effect))
     lease = uow.lease_for(provider)
     effect_type = uow.type_of(effect)
-    return Job(
-        operation, provider, effect_type, context, lease, by=operator.name, reason=request.reason
-    )
+    return Job(operation, provider, effect_type, context, lease, by=operator.name, reason=reason)
 
 
 @writes

@@ -47,7 +47,7 @@ def _outlines(tx: Transaction, conditions: list[ColumnElement[bool]]) -> list[Ou
     query = select(
         column.position,
         *(column.id, version.scalar_subquery(), column.unit, column.decimals, column.amount),
-        *(column.type, column.state, column.outcome, column.standing, column.erased),
+        *(column.type, column.state, column.outcome, column.situation, column.erased),
         column.key_lapses_at > to_micros(tx.now),
     ).where(*conditions)
     return [
