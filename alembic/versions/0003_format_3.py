@@ -34,6 +34,7 @@ def upgrade() -> None:
     _index_totals()
     _add_sessions()
     _add_ballots()
+    _add_group_steps()
 
 
 def _add_situations() -> None:
@@ -201,3 +202,44 @@ def _ballot_of(row: sa.Row) -> dict[str, str]:
         alike = [row.id]  # On a ballot of its own, it is judged as its events rebuild it.
     ballot = hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:20]
     return {"ballot": ballot, "subject": (row.subject or "").strip().casefold()}
+
+
+def _add_group_steps() -> None:
+    op.create_table(
+        "onceward_group_steps",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("principal", sa.String(), nullable=False),
+        sa.Column("scopes", sa.Text(), nullable=False),
+        sa.Column("task", sa.String()),
+        sa.Column("started", sa.Boolean(), nullable=False),
+        sa.Column("due_at", sa.BigInteger()),
+        sa.Column("forget_at", sa.BigInteger()),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="onceward_group_steps_pk"),
+    )
+    for name in ("due", "forget"):
+        is_set = sa.text(f"{name}_at IS NOT NULL")
+        op.create_index(
+            f"onceward_group_steps_{name}",
+            "onceward_group_steps",
+            [f"{name}_at"],
+            sqlite_where=is_set,
+            postgresql_where=is_set,
+        )
+    op.create_table(
+        "onceward_group_members",
+        sa.Column("group_step", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("effect", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        *(sa.Column(name, sa.String()) for name in ("digest", "verdict", "reason")),
+        sa.Column("risks_duplicate", sa.Boolean(), nullable=False),
+        sa.Column("result", sa.String(), nullable=False),
+        *(sa.Column(name, sa.String()) for name in ("state", "outcome", "code", "detail")),
+        sa.PrimaryKeyConstraint("group_step", "number", name="onceward_group_members_pk"),
+    )
+    op.create_index(
+        "onceward_group_members_result",
+        "onceward_group_members",
+        ["group_step", "result", "number"],
+    )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self
 
 from onceward.client.flows import Answer, Flow, Listing, Result, documented_as
 from onceward.client.keys import KeyPart
-from onceward.client.operations import audit, backlog, effects, runs, service, steps
+from onceward.client.operations import audit, backlog, effects, group_steps, runs, service, steps
 from onceward.contract.primitives import Json
 from onceward.contract.requests import Proposal
 from onceward.contract.views import Effect, Run
@@ -102,6 +102,13 @@ class Client:
     note = _method(steps.note)
     acknowledge = _method(steps.acknowledge)
     compensate = _method(steps.compensate)
+
+    preview_group_step = _method(group_steps.preview_group_step)
+    start_group_step = _method(group_steps.start_group_step)
+    stop_group_step = _method(group_steps.stop_group_step)
+    get_group_step = _method(group_steps.get_group_step)
+    list_group_steps = _iterator(group_steps.list_group_steps)
+    list_group_step_items = _iterator(group_steps.list_group_step_items)
 
     whoami = _method(service.whoami)
     list_types = _iterator(service.list_types)

@@ -13,7 +13,16 @@ from onceward.console.access import ended, sign_in
 from onceward.console.context import PageContext
 from onceward.console.effect import page
 from onceward.console.forms import refusal_of
-from onceward.console.pages import backlog, effects, inbox, overview, pauses, selection, types
+from onceward.console.pages import (
+    backlog,
+    effects,
+    group_steps,
+    inbox,
+    overview,
+    pauses,
+    selection,
+    types,
+)
 from onceward.console.site import Site
 from onceward.console.static_files import STATIC_FILES
 from onceward.contract.problems import (
@@ -47,6 +56,7 @@ _ROUTERS = (
     page.routes,
     backlog.routes,
     effects.routes,
+    group_steps.routes,
     overview.routes,
     pauses.routes,
     types.routes,

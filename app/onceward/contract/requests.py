@@ -75,6 +75,10 @@ class Cancel(StepRequest):
     reason: Reason | None = None
 
 
+class Reconcile(StepRequest):
+    reason: Reason | None = None
+
+
 class Amend(StepRequest):
     digest: Name
     params: JsonObject

@@ -353,3 +353,41 @@ class CheckpointRow(Row, table=True):
     transaction_id: int = _long()
     position: int = _long()
     document: str = _text()
+
+
+class GroupStepRow(Row, table=True):
+    __tablename__ = "onceward_group_steps"
+    __table_args__ = (
+        _where_set("group_steps_due", "due_at", column="due_at"),
+        _where_set("group_steps_forget", "forget_at", column="forget_at"),
+    )
+
+    id: str = Field(primary_key=True)
+    principal: str
+    scopes: str = _text()
+    task: str | None
+    started: bool
+    due_at: int | None = _long()
+    forget_at: int | None = _long()
+    document: str = _text()
+
+
+class GroupMemberRow(Row, table=True):
+    """An effect as a group step's preview saw it, and then what became of it."""
+
+    __tablename__ = "onceward_group_members"
+    __table_args__ = (Index("onceward_group_members_result", "group_step", "result", "number"),)
+
+    group_step: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    effect: str
+    version: int
+    digest: str | None
+    verdict: str | None
+    reason: str | None
+    risks_duplicate: bool
+    result: str
+    state: str | None
+    outcome: str | None
+    code: str | None
+    detail: str | None

@@ -54,12 +54,12 @@ async def cancel_effect(
 
 @routes.post("/effects/{id}/reconcile")
 async def reconcile_effect(
-    caller: Caller, id: PathName, request: requests.StepRequest | None = None
+    caller: Caller, id: PathName, request: requests.Reconcile | None = None
 ) -> Effect:
     """Operator. Runs the lookup or the evidence check now."""
-    step = request or requests.StepRequest()
+    step = request or requests.Reconcile()
     return await reconcile(
-        caller.ledger, caller.service.provider_client, caller.credential, id, step
+        caller.ledger, caller.service.provider_client, caller.credential, id, step, step.reason
     )
 
 

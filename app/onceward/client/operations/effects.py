@@ -142,7 +142,7 @@ def list_effects(
     """
     if limit is not None and limit < 0:
         raise Invalid.at("limit", "it cannot be negative")
-    query = encode(EffectQuery, order=order, **_filter_fields(filters))
+    query = encode(EffectQuery, order=order, **filter_fields(filters))
     return Listing(Page[Effect], "/v1/effects", query, remaining=limit)
 
 
@@ -153,7 +153,7 @@ def list_events(effect: Effect | str) -> Listing[Event]:
 
 def summarize(by: Grouping = "state", **filters: Unpack[EffectFilters]) -> Flow[list[SummaryRow]]:
     """Counts and totals of the effects in each group, under the filters of `list_effects`."""
-    query = encode(SummaryQuery, by=by, **_filter_fields(filters))
+    query = encode(SummaryQuery, by=by, **filter_fields(filters))
     page = yield from fetch(Page[SummaryRow], Call("GET", "/v1/effects/summary", query=query))
     return page.items
 
@@ -169,7 +169,7 @@ def _proposal(
     return encode(Proposal, type=type, key=key, **fields)
 
 
-def _filter_fields(filters: EffectFilters) -> JsonObject:
+def filter_fields(filters: EffectFilters) -> JsonObject:
     given = {name: value for name, value in filters.items() if value is not None}
     if isinstance(given.get("state"), str):
         given["state"] = [given["state"]]

@@ -64,9 +64,13 @@ def cancel(
     return _post_step(Step.CANCEL, effect, encode(requests.Cancel, reason=reason, version=version))
 
 
-def reconcile(effect: Effect | str, *, version: int | None = None) -> Flow[Effect]:
+def reconcile(
+    effect: Effect | str, *, reason: str | None = None, version: int | None = None
+) -> Flow[Effect]:
     """Asks the provider now what became of the effect, by the lookup or the evidence check."""
-    return _post_step(Step.RECONCILE, effect, encode(requests.StepRequest, version=version))
+    return _post_step(
+        Step.RECONCILE, effect, encode(requests.Reconcile, reason=reason, version=version)
+    )
 
 
 def resolve(

@@ -37,6 +37,7 @@ _RELIES_ON = {
     Step.RESOLVE: (Changed.CONTENT, Changed.DELIVERY),
     Step.REDELIVER: (Changed.CONTENT, Changed.DELIVERY),
     Step.ASSIGN: (Changed.OWNER,),
+    Step.ACKNOWLEDGE: (Changed.DELIVERY,),
     Step.COMPENSATE: (Changed.CONTENT, Changed.DELIVERY, Changed.COMPENSATION),
 }
 _DIFFERS: dict[Changed, Callable[[Effect, Effect], bool]] = {

@@ -30,6 +30,7 @@ USE_CASES: dict[Step, UseCase[Any, views.Effect]] = {
     Step.RESOLVE: operate.resolve,
     Step.REDELIVER: operate.redeliver,
     Step.ASSIGN: operate.assign,
+    Step.ACKNOWLEDGE: operate.acknowledge,
     Step.COMPENSATE: compensate.compensate,
 }
 """`reconcile` is missing, because it calls the provider and so is not a single transaction."""
