@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,8 +13,21 @@ import psycopg
 from onceward.store.tables import EffectRow, EventRow, TwinRow, table_of
 from onceward.store.times import to_micros
 
-HISTORY = timedelta(days=20)
 CUSTOMERS = 100_000
+NUMBERED = "NUMBER"
+"""In an original's key, it asks that each copy have its own number wherever this word stands."""
+
+
+@dataclass(frozen=True)
+class Past:
+    """How long ago the copies begin and end, and how many turns each original takes."""
+
+    begins: timedelta
+    ends: timedelta
+    turns: int = 1
+
+
+LONG_AGO = Past(timedelta(days=21), timedelta(days=1))
 
 
 class Store:
@@ -37,17 +51,27 @@ class Store:
             f"WHERE task = '{task}'"
         )
 
-    def copy_effects(self, copies: dict[str, int], now: datetime) -> None:
+    def copy_effects(self, copies: dict[str, int], now: datetime, past: Past = LONG_AGO) -> None:
         """Repeats each effect so many times, with its events, spread over the past in this order.
 
         A copy has its own id, key, time, customer and twin hash, and keeps the task. The hashes of
         its events are stale, and would not verify.
         """
-        began = to_micros(now - HISTORY - timedelta(days=1))
-        step, first = HISTORY // timedelta.resolution // sum(copies.values()), 0
-        for id, count in copies.items():
-            self._copy(id, range(first, first + count), f"({began} + CAST(n AS bigint) * {step})")
-            first += count
+        last = self._value("SELECT max(position) FROM onceward_effects")
+        began = to_micros(now - past.begins)
+        step = (past.begins - past.ends) // timedelta.resolution // sum(copies.values())
+        at, first = f"({began} + CAST(n AS bigint) * {step})", 0
+        for turn in range(past.turns):
+            for id, count in copies.items():
+                if share := len(range(turn, count, past.turns)):
+                    self._copy(id, range(first, first + share), at)
+                    first += share
+        self._run(f"""
+            INSERT INTO onceward_search_texts (position, text)
+            SELECT position, lower(key || '\n' || coalesce(task || '\n', '')
+                || coalesce(subject || '\n', '') || resource || '\n' || id || '\n' || first_ref)
+            FROM onceward_effects WHERE position > {last}
+        """)
         # As if checkpoints had kept up, so that none is being worked out during a measure.
         self._run("""
             INSERT INTO onceward_checkpoints (events, transaction_id, position, document)
@@ -76,6 +100,10 @@ class Store:
             "document": f"replace(document, '{id}', {new_id})",
             **dict.fromkeys(("created_at", "admitted_at", "updated_at"), at),
         }
+        if NUMBERED in self._value(f"SELECT key FROM onceward_effects WHERE id = '{id}'"):
+            for name in ("key", "task", "subject", "resource", "document"):
+                original = effect[name] if name == "document" else name
+                effect[name] = f"replace({original}, '{NUMBERED}', CAST(n AS text))"
         self._insert(EffectRow, effect, series, f"id = '{id}'")
         self._insert(EventRow, {"stream": new_id, "at": at}, series, f"stream = '{id}'")
         twin = {"hash": "md5(hash || n)", "effect": new_id}

@@ -2,6 +2,7 @@
 
 from bench.measures import (
     batches,
+    console,
     cost,
     duplicates,
     gateway_read,
@@ -26,7 +27,7 @@ BESIDE_PEERS = {
     "idle-cpu": idle_cpu,
     "duplicates": duplicates,
 }
-LONG = {"large-store": large_store, "steady-memory": steady_memory}
+LONG = {"console": console, "large-store": large_store, "steady-memory": steady_memory}
 """These take many minutes and gigabytes of disk, so they run only when named."""
 ONCEWARD_ALONE = {
     "rule-and-budget": rule_and_budget,

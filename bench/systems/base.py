@@ -17,6 +17,8 @@ from bench.job import Scenario, Tally
 from tests.support.postgres import free_port
 
 ROOT = Path(__file__).parents[2]
+# The children run this checkout's code, whichever one the environment has installed.
+PYTHON_PATH = os.pathsep.join((str(ROOT / "app"), str(ROOT)))
 START_SECONDS = 60
 
 
@@ -40,7 +42,7 @@ class System(ABC):
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("ONCEWARD_", "DBOS_", "PGQUEUER_"))
-        } | {"PYTHONPATH": str(ROOT), "NO_PROXY": wire.LOOPBACK}
+        } | {"PYTHONPATH": PYTHON_PATH, "NO_PROXY": wire.LOOPBACK}
 
     @abstractmethod
     def prepare(self) -> None:

@@ -5,8 +5,10 @@ import json
 import secrets
 import subprocess
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Any
 
 from bench import store, wire
 from bench.job import Tally, credit
@@ -50,10 +52,11 @@ class Onceward(System):
         }
         self.headers = self.enrol("bench", "agent")
 
-    def enrol(self, name: str, role: str) -> dict[str, str]:
+    def enrol(self, name: str, role: str, *flags: str) -> dict[str, str]:
         """The headers of a new principal."""
+        rights = (f"--role={role}", "--scope=billing.*:*", *flags)
         token = subprocess.check_output(
-            [program("onceward"), "token", "create", name, f"--role={role}", "--scope=billing.*:*"],
+            [program("onceward"), "token", "create", name, *rights],
             cwd=self.folder,
             env=self.environment,
             text=True,
@@ -62,10 +65,15 @@ class Onceward(System):
         return {"authorization": f"Bearer {token.strip()}"}
 
     def add_provider(self, name: str, provider: dict[str, object]) -> None:
-        """Changes the configuration of the running service."""
+        with self.reconfiguring() as configuration:
+            configuration["providers"][name] = provider
+
+    @contextmanager
+    def reconfiguring(self) -> Iterator[dict[str, Any]]:
+        """Applies what the block changes to the running service."""
         file = self.folder / "onceward.yaml"
         configuration = json.loads(file.read_text())
-        configuration["providers"][name] = provider
+        yield configuration
         file.write_text(json.dumps(configuration))
         subprocess.check_output(
             [program("onceward"), "config", "apply"],
@@ -92,14 +100,16 @@ class Onceward(System):
             if "code" in item:
                 raise RuntimeError(f"A proposal was refused: {item}")
 
-    async def restart_with_copies(self, copies: dict[str, int]) -> None:
+    async def restart_with_copies(
+        self, copies: dict[str, int], past: store.Past = store.LONG_AGO
+    ) -> None:
         """Fills the store with so many old copies of each effect. Nothing may be unfinished."""
         async with self.connect() as connection:
             self._done_before_copies = (await self.tally(connection)).done
         self.kill()
         now = datetime.now(UTC)
         with store.opened(self.database_url) as opened:
-            opened.copy_effects(copies, now)
+            opened.copy_effects(copies, now, past)
         # A tally that read through the copies would add to the load that is being measured.
         self._tally_path = f"{SUMMARY}&since={now:%Y-%m-%dT%H:%M:%S.%fZ}"
         self.launch()
