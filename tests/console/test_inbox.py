@@ -144,6 +144,7 @@ def test_filters_are_chosen_from_what_is_pending(lead, varied):
         "type=credit": [0, 1],
         "principal=robot": [1],
         "rule=abroad": [2],
+        "q=Customer/B": [1],
         "currency=USD&least=120": [0, 1],
         "currency=USD&least=120.01&most=$300": [1],
         "currency=JPY&most=200&type=&rule=": [2],
@@ -156,6 +157,7 @@ def test_filters_are_chosen_from_what_is_pending(lead, varied):
 def test_a_filter_that_cannot_be_read_is_kept_and_asked_about(lead, varied):
     for query, fix in {
         "least=100": "Choose the currency",
+        "q=x&least=": "at least 3 characters",
         "currency=USD&least=1,200": "could be read two ways",
         "currency=USD&least=200&most=100": "not below the first",
     }.items():

@@ -12,6 +12,7 @@ from onceward.ledger.loaders.ballots import Currency, Narrowing, Span
 from onceward.ledger.queries import inbox
 
 LABELS = {
+    "q": "Ticket, customer or id",
     "type": "Type",
     "principal": "Agent",
     "rule": "Rule",
