@@ -148,6 +148,7 @@ def test_filters_are_chosen_from_what_is_pending(lead, varied):
         "currency=USD&least=120": [0, 1],
         "currency=USD&least=120.01&most=$300": [1],
         "currency=JPY&most=200&type=&rule=": [2],
+        "currency=USD&least=999999999999999999": [],
         "type=yen&principal=robot": [],
     }.items():
         assert lead.open(f"?{query}").ids == [varied[each] for each in matches], query
@@ -173,6 +174,18 @@ def test_choices_give_away_nothing_outside_her_scopes(world, varied):
     assert page.ids == varied[:1]
     assert "robot" not in page.text
     assert "JPY" not in page.text
+
+
+def test_scopes_apply_to_a_resource_of_any_length(world):
+    rules(world, LARGE)
+    names = ["eu-a", "us-a", "eu-" + "é" * 900, "us-" + "é" * 900]
+    ids = [world.admit(name, 15000, key=f"k{n}")["id"] for n, name in enumerate(names)]
+    world.enrol("eu", "approver", scopes=["credit:customer/eu-*"])
+    assert tabs(Visitor(world).sign_in("eu")) == ([ids[0], ids[2]], [])
+
+
+def test_an_agent_sees_only_its_own_waiting(world, varied):
+    assert tabs(Visitor(world).sign_in("robot")) == ([], [varied[1]])
 
 
 @pytest.mark.parametrize("query", ["cursor=x", "tab=x", "newest=-1", "rule=%00", "decided=../x"])

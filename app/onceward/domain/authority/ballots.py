@@ -1,7 +1,7 @@
 """Sorts pending effects into ballots, so that a queue of any length takes few judgements.
 
-Effects on one ballot are alike to every voter, except in their subject. Judging one of them
-therefore judges them all.
+Effects on one ballot are alike to every voter, except in their subject and resource. So one of
+them is judged for all, and those two are stored beside the ballot.
 """
 
 import hashlib
@@ -16,6 +16,9 @@ from onceward.domain.authority import votes
 from onceward.domain.authority.policy import BuiltIn, Rule
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
+
+_LONGEST_RESOURCE = 200
+"""An index cannot hold text of any length."""
 
 
 class Need(NamedTuple):
@@ -41,6 +44,7 @@ def ballot_of(effect: Effect) -> str | None:
         [[each.rule, each.approvals, each.group, each.not_subject] for each in effect.requirements],
         sorted(vote.by for vote in effect.votes),
         sorted(set(effect.barred_voters)),
+        resource_of(effect) is None,
     ]
     return hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:20]
 
@@ -48,6 +52,12 @@ def ballot_of(effect: Effect) -> str | None:
 def subject_of(effect: Effect) -> str | None:
     """A pending effect's subject, in the form that `Person.names` has."""
     return (effect.subject or "").strip().casefold() if effect.state is State.PENDING else None
+
+
+def resource_of(effect: Effect) -> str | None:
+    """A pending effect's resource, unless it is too long. A ballot has long ones or short ones."""
+    fits = effect.state is State.PENDING and len(effect.resource) <= _LONGEST_RESOURCE
+    return effect.resource if fits else None
 
 
 def need_for(voter: Principal, sample: Effect, principals: Mapping[str, Principal]) -> Need:

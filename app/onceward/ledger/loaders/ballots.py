@@ -11,19 +11,12 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries import inbox
-from onceward.store.queries.inbox import Queue
+from onceward.store.queries.inbox import Queue, Share, Span
 
 
 class Currency(NamedTuple):
     unit: str
     decimals: int | None
-
-
-class Span(NamedTuple):
-    """Amounts in a unit's smallest part. Both ends are included."""
-
-    least: int | None = None
-    most: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +49,7 @@ class Ballots:
             ballot: as_ruled_today(uow, sample)
             for ballot, sample in inbox.samples(uow.tx).items()
             if viewer.covers_type(sample.type)
+            and (viewer.sees_others or sample.principal == viewer.name)
         }
         return cls(uow, viewer, samples)
 
@@ -67,8 +61,14 @@ class Ballots:
         return self._queue({ballot: needs[ballot].opposite for ballot in needs}, narrowing)
 
     def choices(self) -> Choices:
-        visible = inbox.visible_among(self._uow.tx, self._viewer, set(self._samples))
-        samples = [self._samples[ballot] for ballot in visible]
+        # A ballot of which the viewer's scopes cover nothing must not give its names away.
+        unsure = {
+            ballot: Need(True, frozenset())
+            for ballot, sample in self._samples.items()
+            if not self._viewer.may_see(sample)
+        }
+        hidden = unsure.keys() - self._queue(unsure, Narrowing()).ballots()
+        samples = [sample for ballot, sample in self._samples.items() if ballot not in hidden]
         return Choices(
             types=sorted({each.type for each in samples}),
             principals=sorted({each.principal for each in samples}),
@@ -88,12 +88,18 @@ class Ballots:
         }
 
     def _queue(self, needs: Mapping[str, Need], narrowing: Narrowing) -> Queue:
-        # The ballots have settled these two, and their columns would lure the planner elsewhere.
-        filters = narrowing.filters.model_copy(update={"type": None, "principal": None})
-        queue = Queue.of(self._uow.tx, self._viewer, needs, filters)
-        for currency, span in (narrowing.amounts or {}).items():
-            queue = queue.charging(*currency, *span)
-        return queue
+        shares = {ballot: self._share(ballot, need, narrowing) for ballot, need in needs.items()}
+        return Queue.of(self._uow.tx, self._viewer, shares, narrowing.filters.q)
+
+    def _share(self, ballot: str, need: Need, narrowing: Narrowing) -> Share:
+        sample = self._samples[ballot]
+        currency = _currency_of(sample)
+        return Share(
+            need,
+            narrowing.amounts[currency] if narrowing.amounts and currency else Span(),
+            tuple(self._viewer.resources_of(sample.type)),
+            has_long_resources=ballots.resource_of(sample) is None,
+        )
 
 
 def as_ruled_today(uow: UnitOfWork, effect: Effect) -> Effect:

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -16,7 +16,6 @@ from sqlalchemy import (
     literal,
     or_,
     select,
-    true,
     tuple_,
 )
 
@@ -26,12 +25,12 @@ from onceward.contract.requests import Filters
 from onceward.contract.values import Charge
 from onceward.contract.vocabulary import NextStep, Role, Step
 from onceward.domain.authority.ballots import Need
-from onceward.domain.authority.principals import Principal
+from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import STEP_STATES
 from onceward.store.engine.database import Transaction
 from onceward.store.queries.effects import decode
-from onceward.store.queries.listing import column, matching, visible_to
+from onceward.store.queries.listing import column, matching
 from onceward.store.times import to_micros
 
 MOST_COUNTED = 1000
@@ -77,6 +76,23 @@ class Count:
         return self.number > 0
 
 
+class Span(NamedTuple):
+    """Amounts in a unit's smallest part. Both ends are included."""
+
+    least: int | None = None
+    most: int | None = None
+
+
+class Share(NamedTuple):
+    """Which of a ballot's effects belong to a queue."""
+
+    need: Need
+    amounts: Span
+    resources: tuple[str, ...]
+    """The patterns of the viewer's scopes for the ballot's type."""
+    has_long_resources: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Queue:
     _tx: Transaction
@@ -84,24 +100,29 @@ class Queue:
 
     @classmethod
     def of(
-        cls, tx: Transaction, viewer: Principal, wanted: Mapping[str, Need], filters: Filters
+        cls, tx: Transaction, viewer: Principal, shares: Mapping[str, Share], term: str | None
     ) -> Self:
-        """The visible, unexpired effects for which their ballot's `Need` holds."""
-        alike = defaultdict[Need, list[str]](list)
-        for ballot, need in wanted.items():
-            if need.as_a_rule or need.except_for:
-                alike[need].append(ballot)
-        conditions = [
-            column.ballot.in_([ballot for ballots in alike.values() for ballot in ballots]),
-            column.ballot.is_not(None),
-            literal(to_micros(tx.now), BigInteger) < _DEADLINE,
-        ]
-        for need, ballots in alike.items():
-            if need.except_for:
-                excepted = column.ballot_subject.in_(need.except_for)
-                holds = ~excepted if need.as_a_rule else excepted
-                conditions.append(or_(column.ballot.not_in(ballots), holds))
-        return cls(tx, (*conditions, *matching(tx, viewer, filters)) if alike else (false(),))
+        """The unexpired effects in these shares of their ballots, which have the search term."""
+        alike = defaultdict[Share, list[str]](list)
+        for ballot, share in shares.items():
+            if share.need.as_a_rule or share.need.except_for:
+                alike[share].append(ballot)
+        if not alike:
+            return cls(tx, (false(),))
+        return cls(
+            tx,
+            (
+                column.ballot.in_([ballot for ballots in alike.values() for ballot in ballots]),
+                literal(to_micros(tx.now), BigInteger) < _DEADLINE,
+                *(
+                    or_(column.ballot.not_in(ballots), and_(*within))
+                    for share, ballots in alike.items()
+                    if (within := list(_within(tx, share)))
+                ),
+                # The shares apply the scopes, and do so without reading the effects' rows.
+                *matching(tx, replace(viewer, scopes=(EVERYTHING,)), Filters(q=term)),
+            ),
+        )
 
     @classmethod
     def to_confirm(cls, tx: Transaction, viewer: Principal, filters: Filters) -> Self:
@@ -112,18 +133,6 @@ class Queue:
         states = column.state.in_([state.value for state in STEP_STATES[Step.CONFIRM]])
         return cls(tx, (*waiting, states, column.principal.not_in(viewer.person.principals)))
 
-    def charging(
-        self, unit: str, decimals: int | None, least: int | None, most: int | None
-    ) -> "Queue":
-        """Bounds the amounts in one currency, and leaves those in others alone."""
-        within: list[ColumnElement[bool]] = [true()]
-        if least is not None:
-            within.append(column.amount >= literal(least, BigInteger))
-        if most is not None:
-            within.append(column.amount <= literal(most, BigInteger))
-        other = or_(column.unit != unit, column.decimals.is_distinct_from(decimals))
-        return self._where(or_(other, and_(*within)))
-
     def before(self, place: Place) -> "Queue":
         return self._where(_literal(place) > _ORDER)
 
@@ -131,7 +140,7 @@ class Queue:
         return self._where(_literal(place) < _ORDER)
 
     def since(self, position: int) -> "Queue":
-        return self._where(column.position > literal(position, BigInteger))
+        return self._where(column.position > _long(position))
 
     def without(self, effect_id: str) -> "Queue":
         position = select(column.position).where(column.id == effect_id).correlate(None)
@@ -143,6 +152,9 @@ class Queue:
     def count(self) -> Count:
         some = self._select(column.position).limit(MOST_COUNTED + 1).subquery()
         return Count.of(self._tx.execute(select(func.count()).select_from(some)).scalar_one())
+
+    def ballots(self) -> list[str]:
+        return list(self._tx.execute(self._select(column.ballot).distinct()).scalars())
 
     def totals(self) -> tuple[Charge, ...]:
         """Reads a row for each effect, so it is for a queue whose count is not capped."""
@@ -180,14 +192,6 @@ def samples(tx: Transaction) -> dict[str, Effect]:
     return {row.ballot: decode(tx, row.id, row.document) for row in rows}
 
 
-def visible_among(tx: Transaction, viewer: Principal, ballots: set[str]) -> set[str]:
-    """The ballots that have an effect which the viewer may see."""
-    if not (conditions := visible_to(tx, viewer)):
-        return ballots
-    query = select(column.ballot).where(column.ballot.in_(ballots), *conditions).distinct()
-    return set(tx.execute(query).scalars())
-
-
 def last_position(tx: Transaction) -> int:
     return int(tx.execute(select(func.max(column.position))).scalar() or 0)
 
@@ -198,5 +202,22 @@ def place_of(tx: Transaction, effect_id: str, deadline: datetime | None) -> Plac
     return Place(to_micros(deadline) or _NEVER, position)
 
 
+def _within(tx: Transaction, share: Share) -> Iterator[ColumnElement[bool]]:
+    if share.need.except_for:
+        excepted = column.ballot_subject.in_(share.need.except_for)
+        yield ~excepted if share.need.as_a_rule else excepted
+    if share.amounts.least is not None:
+        yield column.amount >= _long(share.amounts.least)
+    if share.amounts.most is not None:
+        yield column.amount <= _long(share.amounts.most)
+    if "*" not in share.resources:
+        resource = column.resource if share.has_long_resources else column.ballot_resource
+        yield or_(false(), *(tx.dialect.glob(resource, each) for each in share.resources))
+
+
+def _long(number: int) -> ColumnElement[int]:
+    return literal(min(number, 2**63 - 1), BigInteger)
+
+
 def _literal(place: Place) -> ColumnElement[Any]:
-    return tuple_(*(literal(each, BigInteger) for each in place))
+    return tuple_(*map(_long, place))
