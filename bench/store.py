@@ -96,6 +96,7 @@ class Store:
             "first_ref": "'ow_' || md5('ref' || n)",
             "key": "'old-' || n",
             "resource": customer,
+            "ballot_resource": f"CASE WHEN ballot IS NOT NULL THEN {customer} END",
             "resource_hash": f"md5({customer})",
             "document": f"replace(document, '{id}', {new_id})",
             **dict.fromkeys(("created_at", "admitted_at", "updated_at"), at),

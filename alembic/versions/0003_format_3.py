@@ -161,16 +161,16 @@ def _add_sessions() -> None:
 
 
 def _add_ballots() -> None:
-    op.add_column("onceward_effects", sa.Column("ballot", sa.String()))
-    op.add_column("onceward_effects", sa.Column("ballot_subject", sa.String()))
+    for name in ("ballot", "ballot_subject", "ballot_resource"):
+        op.add_column("onceward_effects", sa.Column(name, sa.String()))
     run = op.get_bind().execute
     batch = sa.text(
-        "SELECT position, id, subject, document FROM onceward_effects "
+        "SELECT position, id, subject, resource, document FROM onceward_effects "
         "WHERE state = 'pending' AND position > :last ORDER BY position LIMIT 1000"
     )
     store = sa.text(
-        "UPDATE onceward_effects SET ballot = :ballot, ballot_subject = :subject "
-        "WHERE position = :position"
+        "UPDATE onceward_effects SET ballot = :ballot, ballot_subject = :subject, "
+        "ballot_resource = :resource WHERE position = :position"
     )
     last = 0
     while rows := run(batch, {"last": last}).all():
@@ -180,13 +180,14 @@ def _add_ballots() -> None:
     op.create_index(
         "onceward_effects_ballot",
         "onceward_effects",
-        ["ballot", "alarm_at", "position", "ballot_subject"],
+        ["ballot", "alarm_at", "position", "amount", "ballot_subject", "ballot_resource"],
         sqlite_where=is_set,
         postgresql_where=is_set,
     )
 
 
-def _ballot_of(row: sa.Row) -> dict[str, str]:
+def _ballot_of(row: sa.Row) -> dict[str, str | None]:
+    resource = row.resource if len(row.resource) <= 200 else None
     try:
         effect = json.loads(row.document)
         charge, members = effect["charge"], ("rule", "approvals", "group", "not_subject")
@@ -197,11 +198,13 @@ def _ballot_of(row: sa.Row) -> dict[str, str]:
             [[each[name] for name in members] for each in effect["requirements"]],
             sorted(vote["by"] for vote in effect["votes"]),
             sorted(set(effect["barred_voters"])),
+            resource is None,
         ]
     except (ValueError, LookupError, TypeError):
         alike = [row.id]  # On a ballot of its own, it is judged as its events rebuild it.
     ballot = hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:20]
-    return {"ballot": ballot, "subject": (row.subject or "").strip().casefold()}
+    subject = (row.subject or "").strip().casefold()
+    return {"ballot": ballot, "subject": subject, "resource": resource}
 
 
 def _add_group_steps() -> None:

@@ -165,7 +165,9 @@ class EffectRow(Row, table=True):
             *("state", "type", "unit", "decimals", "amount", "created_at"),
         ),
         _where_set(
-            "effects_ballot", "ballot", "alarm_at", "position", "ballot_subject", column="ballot"
+            "effects_ballot",
+            *("ballot", "alarm_at", "position", "amount", "ballot_subject", "ballot_resource"),
+            column="ballot",
         ),
         _where("effects_finished", "updated_at", holds=FINISHED),
     )
@@ -207,6 +209,7 @@ class EffectRow(Row, table=True):
     ballot: str | None
     """While it is pending: a hash that it shares with the effects that the same people decide."""
     ballot_subject: str | None
+    ballot_resource: str | None
 
     queue: str | None
     due_at: int | None = _long()

@@ -205,6 +205,7 @@ def status_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
         "needs_operator": schedule.needs_operator(effect, settings),
         "next_step": advice.next_step(effect, settings),
         "ballot": ballots.ballot_of(effect),
+        "ballot_resource": ballots.resource_of(effect),
         "ballot_subject": ballots.subject_of(effect),
         "updated_at": to_micros(effect.updated_at),
         "key_lapses_at": to_micros(key_lapses_at(effect, settings)),
