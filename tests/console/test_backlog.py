@@ -2,11 +2,12 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
+from onceward.demo.provider import Reply
 from tests.console.support import MISLEADING
 from tests.outage.terminal import in_doubt
 from tests.outage.test_backlog import outage
-from tests.recovery.support import SLOWLY, pause, recovering
-from tests.support.configs import KEY
+from tests.recovery.support import SLOWLY, declined, pause, recovering
+from tests.support.configs import KEY, credit
 from tests.support.world import ok
 
 
@@ -70,3 +71,33 @@ def test_an_owners_name_stays_text(world, op):
     [effect] = in_doubt(world, ["ada"])
     ok(world.step("op", effect, "assign", owner=MISLEADING.partition(" \u202e")[0]))
     assert "planted" not in {tag.get("id") for tag in op.open("/backlog").tags}
+
+
+def test_the_navigation_counts_the_whole_backlog(world, op):
+    assert "Backlog Effects" in op.open("/types").text
+    outage(world)
+    assert "Backlog 32" in op.open("/types").text
+
+
+def test_waiting_for_evidence_is_counted_but_raises_no_alarm(world, op):
+    world.configure(types={"credit": credit(evidence={"kind": "human"})})
+    in_doubt(world, ["ada"], Reply())
+    assert 'Backlog <span class="count plain">1' in op.open("/types").response.text
+    in_doubt(world, ["bo"])
+    assert 'Backlog <span class="count bad">2' in op.open("/types").response.text
+
+
+def test_a_group_step_shows_while_it_runs(world, op):
+    outage(world)
+    form = op.open("/group-steps/new?step=acknowledge&provider=billing&situation=refused")
+    op.submit(op.submit(form, "reason", reason="Seen."), "start")
+    assert "Running now Acknowledge 3 effects" in op.open("/backlog").text
+
+
+def test_the_timeline_tells_a_note_and_an_acknowledgement_from_an_assignment(world, op):
+    [effect] = in_doubt(world, ["ada"], declined(400))
+    ok(world.step("op", effect, "note", reason="Asked the bank."))
+    ok(world.step("op", effect, "acknowledge", reason="Paid by hand."))
+    text = op.look_at(effect).text
+    assert "Acknowledged" in text and "They wrote: Asked the bank." in text
+    assert "Assigned" not in text

@@ -6,9 +6,12 @@ from onceward.console.forms import refusal_of
 from onceward.console.pages import pauses
 from onceward.console.routing import Context, signed_in_router
 from onceward.contract.backlog import BacklogQuery
+from onceward.contract.group_steps import Status
 from onceward.contract.problems import Invalid
+from onceward.contract.requests import Paging
 from onceward.contract.validation import validated
 from onceward.contract.vocabulary import Role
+from onceward.ledger.groups.control import list_started
 from onceward.ledger.queries.backlog import choices, read_backlog
 
 routes = signed_in_router()
@@ -23,6 +26,7 @@ async def show(context: Context) -> Response:
     except Invalid as mistake:
         problem = mistake.problem
     refusal = refusal_of(problem, *given)
+    started = await context.call(list_started, Paging(order="desc"))
     return await context.page(
         "backlog",
         refusal.status,
@@ -31,5 +35,7 @@ async def show(context: Context) -> Response:
         mistakes=refusal.beside,
         choices=await context.call(choices),
         operates=Role.OPERATOR in context.viewer.identity.roles,
+        running=[each for each in started.items if each.status is Status.RUNNING],
+        has_group_steps=bool(started.items),
         **await pauses.sections(context),
     )

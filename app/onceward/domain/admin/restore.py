@@ -66,7 +66,7 @@ def may_have_gone(effect: Effect, restore: Restore) -> bool:
     if is_for_later and not (restore.is_new(effect) or effect.key_is_derived):
         return False  # Otherwise the lost history may have had it, or a twin, with another time.
     if effect.state.closed:
-        return _expired_since(effect, restore) or effect.updated_at >= restore.oldest_redelivery
+        return _expired_since(effect, restore) or effect.progressed_at >= restore.oldest_redelivery
     return effect.state in UNSENT or not _was_taken(effect)
 
 
@@ -120,7 +120,9 @@ def needs_verdict(effect: Effect) -> bool:
 def _expired_since(effect: Effect, restore: Restore) -> bool:
     """The restored database expired it, so in the lost history it may have gone in time."""
     backup_at = restore.backup_at
-    return effect.state is State.EXPIRED and backup_at is not None and effect.updated_at > backup_at
+    return (
+        effect.state is State.EXPIRED and backup_at is not None and effect.progressed_at > backup_at
+    )
 
 
 def _was_taken(effect: Effect) -> bool:

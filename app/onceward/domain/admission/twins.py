@@ -81,7 +81,7 @@ def counts(twin: Effect, window: timedelta, at: datetime) -> bool:
     """Whether the twin stands in the way at the given time, or has come to since."""
     if not twin.state.closed or twin.state is State.ABANDONED:
         return window != OFF
-    is_recent = window != OFF and at - (twin.closed_at or twin.updated_at) < window
+    is_recent = window != OFF and at - (twin.closed_at or twin.progressed_at) < window
     return is_recent and _was_done_or_declined(twin)
 
 

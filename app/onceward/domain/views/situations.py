@@ -26,6 +26,8 @@ HELD = (
     *(Situation.FAILOVER, Situation.PAUSED, Situation.UNAVAILABLE),
     *(Situation.TOLD_TO_WAIT, Situation.BREAKER_OPEN),
 )
+ROUTINE = (Situation.NEEDS_CONFIRMATION, Situation.AWAITING_EVIDENCE)
+"""These are shown, but are no sign that anything is wrong."""
 EXPIRING = (*QUEUED, Situation.UNCHECKED, Situation.OVER_BUDGET, Situation.NEEDS_APPROVAL)
 """The lasting situations whose only deadline is the effect's expiry."""
 

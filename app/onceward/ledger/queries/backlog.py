@@ -37,9 +37,9 @@ def read_backlog(uow: UnitOfWork, credential: Credential, query: BacklogQuery) -
     return Backlog(**dict(added(providers)), at=uow.now, providers=tuple(providers))
 
 
-def size_of_backlog(uow: UnitOfWork, viewer: Principal) -> int:
+def size_of_backlog(uow: UnitOfWork, viewer: Principal) -> backlog.Size:
     uow.load_holds()
-    return backlog.count(uow.tx, viewer)
+    return backlog.size(uow.tx, viewer)
 
 
 @reads

@@ -1,7 +1,7 @@
 """The backlog's counts and sums. One index holds all that they read, in the order they group by."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import case, func, select
 
@@ -10,14 +10,21 @@ from onceward.contract.requests import Filters
 from onceward.contract.situations import Situation
 from onceward.contract.values import Charge
 from onceward.domain.authority.principals import Principal
-from onceward.domain.views.situations import EXPIRING, SOON
+from onceward.domain.views.situations import EXPIRING, ROUTINE, SOON
 from onceward.store.engine.database import Transaction
-from onceward.store.queries.listing import matching, visible_to
+from onceward.store.queries.listing import SPLIT, matching, visible_to
 from onceward.store.queries.situations import column, situation
+from onceward.store.queries.totals import halves_of
 from onceward.store.times import from_micros, to_micros
 
-_SPLIT = 2**31
-_IS_INDEXED = column.situation.is_not(None)
+# Naming every situation lets the index go straight to one provider's entries.
+_IS_INDEXED = column.situation.in_([each.value for each in Situation])
+
+
+class Size(NamedTuple):
+    effects: int
+    is_routine: bool
+    """All of them were accepted, and only wait for evidence."""
 
 
 def parts(
@@ -32,9 +39,7 @@ def parts(
             # A hold covers a whole group or none of it, so the group has one situation.
             func.min(shown).label("shown"),
             func.count().label("effects"),
-            # Amounts are summed in two halves, because a plain sum can pass 64 bits.
-            func.sum(column.amount // _SPLIT).label("high"),
-            func.sum(column.amount % _SPLIT).label("low"),
+            *halves_of(column.amount),
             func.min(column.situation_since).label("since"),
             func.min(live_key).label("key_lapses_at"),
             func.min(column.alarm_at).label("alarm_at"),
@@ -48,9 +53,11 @@ def parts(
         yield row.provider, Situation(row.shown), _figures(row)
 
 
-def count(tx: Transaction, viewer: Principal) -> int:
-    query = select(func.count(situation(tx))).where(_IS_INDEXED, *visible_to(tx, viewer))
-    return int(tx.execute(query).scalar_one())
+def size(tx: Transaction, viewer: Principal) -> Size:
+    query = select(column.situation, func.count(situation(tx))).group_by(column.situation)
+    counts = tx.execute(query.where(_IS_INDEXED, *visible_to(tx, viewer))).all()
+    is_routine = all(name in ROUTINE for name, count in counts if count)
+    return Size(sum(count for _, count in counts), is_routine)
 
 
 def owners(tx: Transaction, viewer: Principal) -> set[str]:
@@ -59,7 +66,7 @@ def owners(tx: Transaction, viewer: Principal) -> set[str]:
 
 
 def _figures(row: Any) -> Figures:
-    amount = int(row.high) * _SPLIT + int(row.low)
+    amount = int(row.high) * SPLIT + int(row.low)
     expires = row.situation in EXPIRING and row.alarm_at
     return Figures(
         count=row.effects,
