@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from onceward.console.forms import refusal_of
-from onceward.console.pages import pauses
+from onceward.console.pages import group_steps, pauses
 from onceward.console.routing import Context, signed_in_router
 from onceward.contract.backlog import BacklogQuery
 from onceward.contract.group_steps import Status
@@ -36,6 +36,6 @@ async def show(context: Context) -> Response:
         choices=await context.call(choices),
         operates=Role.OPERATOR in context.viewer.identity.roles,
         running=[each for each in started.items if each.status is Status.RUNNING],
-        has_group_steps=bool(started.items),
+        **await group_steps.section(context),
         **await pauses.sections(context),
     )
