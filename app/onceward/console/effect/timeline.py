@@ -17,6 +17,7 @@ from onceward.contract.vocabulary import (
     Shows,
     Source,
     State,
+    Step,
 )
 
 _TITLES = {
@@ -138,6 +139,8 @@ def _entry(effect: Effect, event: Event, moved: bool) -> Entry:
     elif event.kind is EventKind.EVIDENCE and data.evidence:
         no_news = data.evidence.shows is Shows.CANNOT_TELL
         title = "No news: nothing was learnt" if no_news else _SOURCES[data.evidence.source]
+    elif data.remark:
+        title = "Acknowledged" if data.remark == Step.ACKNOWLEDGE else "Note"
     elif event.kind is EventKind.VERIFIED:
         title = "Verified on a person's word" if by_person else "Verified by evidence"
     if event.kind is EventKind.RESOLVED or (by_person and tone == "good"):
@@ -149,6 +152,8 @@ def _remarks(data: EventData) -> list[str]:
     """Returns the lines under an entry. Evidence or a reason that the cause quotes is left out."""
     cause = data.cause.message if data.cause else None
     reason = data.reason or (data.vote.reason if data.vote else None)
+    if data.remark:
+        return [f"They wrote: {reason}"] if reason else []
     remarks: list[str] = []
     for text in (
         cause,

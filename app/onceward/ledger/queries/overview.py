@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from onceward.contract.requests import Filters
 from onceward.contract.views import Identity
 from onceward.domain.authority import globs
 from onceward.domain.authority.directory import Directory
@@ -14,7 +13,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.limiters import ProviderLimiters
 from onceward.ledger.queries import inbox
-from onceward.store.queries import overview
+from onceward.ledger.queries.backlog import size_of_backlog
+from onceward.store.queries.backlog import Size
 from onceward.store.queries.inbox import Count
 
 
@@ -26,7 +26,7 @@ class ViewerSummary:
     directory: Directory
     now: datetime
     to_decide: Count
-    needs_operator: int
+    backlog: Size
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ def viewer_summary(uow: UnitOfWork, credential: Credential) -> ViewerSummary:
         directory=Directory(uow.principals),
         now=uow.now,
         to_decide=inbox.to_decide(uow, viewer),
-        needs_operator=overview.count(uow.tx, viewer, Filters(needs_operator=True)),
+        backlog=size_of_backlog(uow, viewer),
     )
 
 

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from sqlalchemy import func, or_, select
 
-from onceward.contract.requests import Filters
 from onceward.contract.vocabulary import State
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.queries.effects import decode
-from onceward.store.queries.listing import column, matching, visible_to
+from onceward.store.queries.listing import column, visible_to
 from onceward.store.times import from_micros, to_micros
 
 _EFFECTS = select(column.position, column.id, column.document)
@@ -60,11 +59,6 @@ def unfinished(tx: Transaction) -> Iterator[Effect]:
     while rows := tx.execute(_UNFINISHED.where(column.position > position)).all():
         yield from (decode(tx, row.id, row.document) for row in rows)
         position = rows[-1].position
-
-
-def count(tx: Transaction, viewer: Principal, filters: Filters) -> int:
-    query = select(func.count(column.position)).where(*matching(tx, viewer, filters))
-    return int(tx.execute(query).scalar_one())
 
 
 def on_same_resource(
