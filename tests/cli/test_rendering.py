@@ -46,6 +46,7 @@ def effect(**changes):
         "needs_operator": True,
         "next_step": "resolve",
         "next_actions": ["reconcile", "resolve", "redeliver", "assign"],
+        "more_actions": ["note"],
         "after": {},
         "erased": False,
         "version": 7,
@@ -72,7 +73,7 @@ def test_a_dead_letter_shows_what_its_owner_needs(capsys):
         "Cause +lookup_inconclusive: No lookup could tell in 24h.",
         f"Last evidence +{NOON} cannot_tell .lookup.: It timed out.",
         "Key lapses +2030-02-01T12:00:00Z",
-        "Permitted steps +reconcile, resolve, redeliver, assign",
+        "Permitted steps +reconcile, resolve, redeliver, assign, note",
         "Charge +25.00 USD",
     ):
         assert re.search(f"^ *{line}$", output, re.MULTILINE), line
