@@ -8,6 +8,7 @@ from onceward.ledger.queries.health import report
 from onceward.store.engine.dialect import Durability
 from onceward.store.engine.postgres import Postgres
 from tests.recovery import outages
+from tests.recovery.support import declined
 from tests.support.configs import SECRET
 from tests.support.node import SIGNING_KEY, Node
 from tests.support.postgres import free_port
@@ -79,6 +80,14 @@ def test_waiting_work_and_pauses_are_warnings(doctor, world):
     world.call("op", "POST", "/v1/pauses", {"reason": "Outage.", "principal": "op"})
     found = doctor(world.database_url)
     assert (found["overdue work"][0], found["pauses"][0]) == ("warn", "warn")
+
+
+def test_a_provider_that_refuses_is_a_warning(doctor, world, provider):
+    provider.script("ada", declined(401))
+    world.admit()
+    world.work()
+    grade, finding = doctor(world.database_url)["provider errors"]
+    assert grade == "warn" and finding.startswith("billing since")
 
 
 @pytest.mark.empty_database

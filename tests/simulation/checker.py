@@ -4,7 +4,7 @@ The checks judge Onceward's word against the facts. They import nothing of Oncew
 rule with it.
 """
 
-from tests.simulation.checks import authority, budgets, erasure, outcomes, repeats, twins
+from tests.simulation.checks import authority, budgets, erasure, outcomes, pacing, repeats, twins
 from tests.simulation.checks.promises import require
 
 
@@ -27,6 +27,7 @@ class Checker:
         run, row = self._run, intent.row
         broke = row["cause"]["code"] == "internal_error"
         require(not broke, "no internal error", intent, row["cause"]["message"])
+        pacing.note_answers(run, intent)
         if before and len(row["attempts"]) > len(before["attempts"]):
             self._attempted(intent, before)
         if row["erased"] and not before["erased"]:
@@ -53,6 +54,7 @@ class Checker:
 
     def _attempted(self, intent, before):
         authority.check_attempt(self._run, intent)
+        pacing.check_attempt(self._run, intent)
         authority.check_pin(self._run, intent)
         repeats.check_resend(self._run, intent)
         repeats.check_rivals_at_attempt(self._run, intent)

@@ -1,5 +1,6 @@
 """What really happened, as the people and the provider know it. Onceward never sees any of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
 
@@ -126,6 +127,19 @@ class AgentRun:
 
 
 @dataclass
+class Pacing:
+    """A pause of everything that the operator is lifting gradually."""
+
+    at: float
+    first: int
+    per_second: float
+    standing: Callable[[], str]
+    """Onceward's word on whether it is `paced`, `paused` again or `lifted`."""
+    answers: dict[tuple[Intent, int], str] = field(default_factory=dict)
+    """For each attempt made under it, what its answer said."""
+
+
+@dataclass
 class Authority:
     """Who is allowed what at this moment."""
 
@@ -138,6 +152,7 @@ class Authority:
     """Principals whose scope has been narrowed to one customer."""
     pauses: dict[str, str | None] = field(default_factory=dict)
     """For each pause, the agent that it stops, or None for all."""
+    pacing: Pacing | None = None
 
     def permits(self, intent):
         return self.lets(intent.agent, intent.customer) and not self.denies(intent)

@@ -11,6 +11,7 @@ from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.admission import checks, duplicates, runs, twins
 from onceward.domain.authority import authorization, budgets, policy
 from onceward.domain.delivery import attempts, recovery
+from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.tickets import Ticket
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
@@ -197,6 +198,18 @@ def a_repeated_claim_starts_the_lease_again(patch):
     patch.setattr(Ticket, "seconds_left", lambda ticket, _: ticket.lease.total_seconds())
 
 
+def a_pacing_has_no_trial(patch):
+    patch.setattr(Pacer, "on_trial", False)
+
+
+def a_pacing_has_no_rate(patch):
+    patch.setattr(Pacer, "_spacing", timedelta(microseconds=1))
+
+
+def a_pacing_ignores_errors(patch):
+    patch.setattr(Pacer, "_fail", lambda *_: None)
+
+
 # Each search starts at a seed that catches the fault. It goes on if a change has moved that seed.
 GUARDS = (
     (keys_last_for_ever, "no unsafe repeat", RECOVERY, 132),
@@ -224,6 +237,9 @@ GUARDS = (
     (a_key_need_only_outlast_a_resends_first_lease, "no unsafe repeat", WORKERS, 1448),
     (a_repeated_claim_is_a_new_one, "a ticket is truthful", WORKERS, 150),
     (a_repeated_claim_starts_the_lease_again, "a ticket is truthful", WORKERS, 40),
+    (a_pacing_has_no_trial, "the pace is kept", TOOLS, 25),
+    (a_pacing_has_no_rate, "the pace is kept", RECENT, 1117),
+    (a_pacing_ignores_errors, "the pace is kept", PAGES, 1),
 )
 
 

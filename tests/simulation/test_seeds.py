@@ -31,6 +31,7 @@ SITUATIONS = (
     *("call with no task replayed", "call with no task admitted after its window"),
     *("claim answer lost", "claim repeated", "worker died", "slow function", "lease extended"),
     *("extension refused", "report held up", "report repeated", "reconcile left to a worker"),
+    *("sent at a pace", "pacing left paused", "pacing left lifted"),
     *("erased on request", "erased by retention", "erased key replayed"),
     *(
         f"budget's {what} changed over erased effects"

@@ -25,6 +25,8 @@ EXAMPLES: dict[str, JsonObject] = {
     "Assign": {"owner": "payments-oncall"},
     "Acquire": {"instance": "worker-7f3a"},
     "Commit": {"epoch": 1, "version": 0, "data": {"step": "credited"}, "effects": [_CONTENT]},
+    "Pace": {"first": 10, "per_second": 5},
+    "NewPacing": {"provider": "billing", "reason": "It is coming back.", "per_second": 5},
     "NewPause": {"provider": "billing", "reason": "Planned maintenance."},
     "PrincipalChange": {"scopes": ["billing.*:customer/*"]},
     "Effect": {

@@ -16,6 +16,7 @@ from onceward.auth.signing_key import key_file, signing_keys
 from onceward.catalog.spec.providers import Provider
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import Unavailable
+from onceward.contract.providers import Health
 from onceward.executors.provider_client import setup_faults
 from onceward.ledger.admin.configure import current_catalog
 from onceward.ledger.core.registry import Registry
@@ -95,7 +96,7 @@ def _examine(settings: Settings, database: Database) -> Iterator[Check]:
     else:
         yield Check(Grade.FAULT, "configuration", "no types. Run `onceward config apply FILE`.")
     yield from (_provider(name, provider) for name, provider in catalog.providers.items())
-    yield from (_dispatcher(health), _overdue(health), _unavailable(health))
+    yield from (_dispatcher(health), _overdue(health), _unavailable(health), _troubled(health))
     yield from (_pauses(health), _breakers(health), _operators(health), _keys(health))
 
 
@@ -203,6 +204,18 @@ def _unavailable(health: ServiceHealth) -> Check:
     reasons = " ".join(each.unavailable for each in health.providers.values() if each.unavailable)
     fix = "Start the worker or mend the server; the effects then go by themselves."
     return _warning("unavailable providers", reasons and f"{reasons} {fix}")
+
+
+def _troubled(health: ServiceHealth) -> Check:
+    """An unavailable provider and an open breaker have checks of their own."""
+    passed_over = Health.HEALTHY, Health.UNTRIED, Health.UNAVAILABLE, Health.BREAKER_OPEN
+    findings = []
+    for name, provider in health.providers.items():
+        if (found := provider.diagnosis).health not in passed_over:
+            since = f" since {format_time(found.streak.since)}" if found.streak else ""
+            findings.append(f"{name}{since}: {found.summary}")
+    fix = "Check the provider and its credentials."
+    return _warning("provider errors", " ".join([*findings, fix]) if findings else "")
 
 
 def _pauses(health: ServiceHealth) -> Check:

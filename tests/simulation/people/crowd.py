@@ -6,6 +6,7 @@ from tests.simulation.people.approvers import Approvers
 from tests.simulation.people.cast import Actor
 from tests.simulation.people.model import Model
 from tests.simulation.people.operators import Operators
+from tests.simulation.people.pacer import PacingOperator
 from tests.simulation.rules import RETENTION
 from tests.simulation.scheduler import TURN_OF_THE_HOUR, sleep
 
@@ -37,6 +38,8 @@ class People(Actor):
 
     def begin(self):
         random = self._random
+        if self._run.seed % 12 == 1:
+            PacingOperator(self._run).begin(self.agents.propose)
         self.agents.begin()
         if self._run.theme.has_model:
             self._model.begin()

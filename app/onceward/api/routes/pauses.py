@@ -5,16 +5,18 @@ from typing import Annotated
 from fastapi import Query
 
 from onceward.api.routing import Caller, PathName, router
+from onceward.contract.pacing import NewPacing, Pace, Pacing
 from onceward.contract.requests import NewPause, Paging
 from onceward.contract.views import Page, Pause
 from onceward.ledger.admin import pauses
+from onceward.ledger.queries import pacings
 
 routes = router("Pauses")
 
 
 @routes.get("/pauses")
 async def list_pauses(caller: Caller, paging: Annotated[Paging, Query()]) -> Page[Pause]:
-    """Operator. Lists the pauses in force."""
+    """Operator. Lists the pauses in force. One that is being paced is not."""
     return await caller.call(pauses.list_pauses, paging)
 
 
@@ -26,5 +28,29 @@ async def create_pause(caller: Caller, request: NewPause) -> Pause:
 
 @routes.delete("/pauses/{id}", status_code=204)
 async def delete_pause(caller: Caller, id: PathName) -> None:
-    """Operator. Lifts the pause."""
+    """Operator. Lifts the pause fully, also while it is being paced."""
     await caller.call(pauses.resume, id)
+
+
+@routes.post("/pauses/{id}/pace")
+async def pace_pause(caller: Caller, id: PathName, request: Pace) -> Pacing:
+    """Operator. Lifts the pause gradually. If errors return, it is in force again."""
+    return await caller.call(pauses.pace, id, request)
+
+
+@routes.get("/pacings")
+async def list_pacings(caller: Caller, paging: Annotated[Paging, Query()]) -> Page[Pacing]:
+    """Operator. Lists the pauses that are being lifted gradually, with their progress."""
+    return await caller.call(pacings.list_pacings, paging)
+
+
+@routes.post("/pacings", status_code=201)
+async def create_pacing(caller: Caller, request: NewPacing) -> Pacing:
+    """Operator. Paces sends that were not paused. If errors return, they are paused."""
+    return await caller.call(pauses.start_pacing, request)
+
+
+@routes.post("/pacings/{id}/stop")
+async def stop_pacing(caller: Caller, id: PathName) -> Pause:
+    """Operator. Puts the pause with this id in force again."""
+    return await caller.call(pauses.stop_pacing, id)

@@ -2,14 +2,24 @@
 
 from collections.abc import Iterable
 
+from onceward.contract.requests import NewPause
 from onceward.contract.views import Pause
 from onceward.domain.authority import globs
 
 
 def is_paused(pauses: Iterable[Pause], provider: str, type: str, principal: str) -> bool:
-    return any(
-        pause.provider in (None, provider)
-        and pause.principal in (None, principal)
-        and globs.matches(pause.type or "*", type)
-        for pause in pauses
-    )
+    return any(covers(pause, provider, type, principal) for pause in pauses)
+
+
+def covers(pause: Pause | NewPause, provider: str, type: str, principal: str) -> bool:
+    return pause.principal in (None, principal) and covers_type(pause, provider, type)
+
+
+def covers_type(pause: Pause | NewPause, provider: str, type: str) -> bool:
+    """Whether it stops this type's sends, for one principal or for all."""
+    return pause.provider in (None, provider) and globs.matches(pause.type or "*", type)
+
+
+def repeats(request: NewPause, by: str, pause: Pause) -> bool:
+    fields = NewPause.model_fields
+    return pause.by == by and all(getattr(pause, each) == getattr(request, each) for each in fields)

@@ -1,11 +1,12 @@
 """How fast a provider may be called: its rate, its `Retry-After` and its circuit breaker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Protocol
 
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import Observation, Reading
+from onceward.domain.delivery.signs import Signs
 
 LONGEST_SHARED_WAIT = timedelta(hours=1)
 MAX_COOLDOWN_DOUBLINGS = 4
@@ -44,6 +45,7 @@ class ProviderLimiter:
     probe_at: datetime | None = None
     """While the breaker is open: when one send may test the provider."""
     probes: int = 0
+    signs: Signs = field(default_factory=Signs)
 
     def adopt(self, rate: Rate | None, breaker: Breaker | None) -> None:
         """Applies the current settings at once, even to a wait that earlier settings began."""

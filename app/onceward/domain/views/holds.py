@@ -22,6 +22,7 @@ class Reason(StrEnum):
 
     FAILOVER = auto()
     PAUSE = auto()
+    PACE = auto()
     PRECONDITION = auto()
     BUDGET = auto()
     DEPENDENCY = auto()
@@ -41,6 +42,7 @@ class Conditions:
     pauses: Sequence[Pause]
     failover: str | None
     """Why all sends are held, after a failover or a restore."""
+    paced: Sequence[Pause] = ()
     limiter_of: Callable[[str], ProviderLimiter] = ProviderLimiter
     """Takes a provider's name. It may cost a query, so it is called only for a planned call."""
     why_unavailable: Callable[[str], str | None] = lambda _: None
@@ -61,6 +63,9 @@ def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions)
         holds += _holds_on_reading(effect, conditions)
     if operation and (why := conditions.why_unavailable(effect.provider)):
         holds.append(Waiting(reason=Reason.UNAVAILABLE, message=why))
+    is_paced = is_paused(conditions.paced, effect.provider, effect.type, effect.principal)
+    if operation is Operation.SEND and is_paced and not holds:
+        return Waiting(reason=Reason.PACE, message="It waits its turn while sends are paced.")
     if open_ended := next((hold for hold in holds if hold.until is None), None):
         return open_ended
     return max(holds, key=lambda hold: hold.until or conditions.now, default=None)
@@ -79,7 +84,7 @@ def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waitin
     """Whatever makes a claim pass over a planned send needs an entry here."""
     provider = effect.provider
     if is_paused(conditions.pauses, provider, effect.type, effect.principal):
-        # The operator's reason is left out, since only operators may read pauses.
+        # The operator's reason is left out, since agents may not read pauses.
         yield Waiting(reason=Reason.PAUSE, message="An operator has paused its sending.")
     limiter = conditions.limiter_of(provider)
     for reason, until, message in (

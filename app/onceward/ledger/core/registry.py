@@ -20,6 +20,8 @@ class Snapshot:
     catalog: Catalog
     principals: Mapping[str, Principal]
     revoked_tokens: frozenset[str]
+    paced: Sequence[Pause]
+    """The pauses that are being lifted gradually, and so are not in force."""
     pauses: Sequence[Pause]
 
 
@@ -27,7 +29,7 @@ class Registry:
     """Shared by threads. Snapshots never change, so at worst two threads load the same one."""
 
     def __init__(self) -> None:
-        self._latest = Snapshot("", Catalog.empty(), {}, frozenset(), ())
+        self._latest = Snapshot("", Catalog.empty(), {}, frozenset(), (), ())
         self._types: dict[str, EffectType] = {}
         self._content_versions: dict[str, tuple[str, Sequence[EffectType]]] = {}
         """By a type's name, with the revision at which they were read."""
@@ -41,6 +43,8 @@ class Registry:
                 catalog=self._catalog(tx, latest.catalog),
                 principals=people.grouped(documents.principals.all(tx)),
                 revoked_tokens=tokens.revoked_ids(tx),
+                # These are read first, so that one that becomes a pause meanwhile is not missed.
+                paced=[each.pause for each in documents.pacers.all(tx)],
                 pauses=sorted(documents.pauses.all(tx), key=lambda pause: pause.id),
             )
         return latest

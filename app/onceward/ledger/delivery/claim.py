@@ -22,6 +22,7 @@ from onceward.ledger.delivery.jobs import Job
 from onceward.ledger.delivery.sending import Sender, target_of
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.ledger.loaders.limiters import ProviderLimiters
+from onceward.ledger.loaders.pacers import Pacers
 from onceward.store.queries import queues
 
 MOST_AT_ONCE = 200
@@ -81,8 +82,10 @@ def claim(
         # precondition could fail only because the effect has been done already.
         return Claimed([], timedelta.max, frozenset())
 
-    # 1. Find the queues that have due work, and lock the limiters that count sends.
-    due, wake_times = _due_queues(uow, demand)
+    # 1. Find the queues that have due work, and lock the pacings and limiters that count sends.
+    heads = {queue: at for queue, at in queues.heads(uow.tx).items() if _serves(uow, demand, queue)}
+    pacers = Pacers.lock(uow, (queue for queue, at in heads.items() if at <= uow.now))
+    due, wake_times = _due_queues(uow, heads, pacers)
     providers = {pool.provider: uow.catalog.providers.get(pool.provider) for pool in due}
     unready = {name: each for name, each in providers.items() if each and not is_ready(each)}
     due = {pool: waiting for pool, waiting in due.items() if pool.provider not in unready}
@@ -97,7 +100,7 @@ def claim(
         if demand:
             free = min(free, demand.most - len(sends) - len(reads))
         most = limiters.allowance(pool.provider, min(free, MOST_AT_ONCE), sends=pool.sends)
-        taken = _take(uow, waiting, most, only, demand)
+        taken = _take(uow, waiting, most, only, demand, pacers if pool.sends else None)
         (sends if pool.sends else reads).extend(taken)
         if len(taken) >= free:
             full_pools.add(pool)
@@ -107,6 +110,7 @@ def claim(
     # 3. Authorize each send again and record its attempt. No call leaves before this commits.
     sender = Sender.load(uow, sends, demand.worker.name if demand else SERVICE)
     jobs = list(filter(None, map(sender.job_for, sends)))
+    pacers.let_out(jobs, limiters.open_breakers())
     limiters.let_through(job.context.effect.provider for job in jobs)
     jobs += _read_jobs(uow, reads)
     save(uow, sends + reads)
@@ -122,20 +126,21 @@ def claim(
 
 
 def _due_queues(
-    uow: UnitOfWork, demand: Demand | None
+    uow: UnitOfWork, heads: Mapping[Queue, datetime], pacers: Pacers
 ) -> tuple[dict[Pool, list[Queue]], list[datetime]]:
     """The queues that have due work, and the times at which the others will."""
     due, later = defaultdict[Pool, list[Queue]](list), []
-    for queue, due_at in queues.heads(uow.tx).items():
-        if not _serves(uow, demand, queue):
-            continue
+    for queue, due_at in heads.items():
         paused = is_paused(uow.pauses, queue.provider, queue.type, queue.principal)
         if paused and queue.lane is Lane.SEND:
             continue
-        if due_at > uow.now:
-            later.append(due_at)
+        sends = queue.lane is not Lane.READ and not paused
+        if not (opens_at := pacers.opens_at(queue) if sends else uow.now):
+            continue  # The answers that the pacing waits for will wake the claimant.
+        if (ready_at := max(due_at, opens_at)) > uow.now:
+            later.append(ready_at)
         else:
-            due[Pool(queue.provider, queue.lane is not Lane.READ and not paused)].append(queue)
+            due[Pool(queue.provider, sends)].append(queue)
     return due, later
 
 
@@ -156,15 +161,24 @@ def _in_turn(
 
 
 def _take(
-    uow: UnitOfWork, waiting: list[Queue], most: int, only: str | None, demand: Demand | None
+    uow: UnitOfWork,
+    waiting: list[Queue],
+    most: int,
+    only: str | None,
+    demand: Demand | None,
+    pacers: Pacers | None,
 ) -> list[Draft]:
     """Shares the slots out in a random order, so that no backlog starves another queue."""
     uow.random.shuffle(waiting)
     taken: list[Draft] = []
     for served, queue in enumerate(waiting):
-        if (share := ceil((most - len(taken)) / (len(waiting) - served))) > 0:
+        share = ceil((most - len(taken)) / (len(waiting) - served))
+        if (share := pacers.allowance(queue, share) if pacers else share) > 0:
             resources = demand.worker.resources_of(queue.type) if demand else ["*"]
-            taken += open_each(uow, queues.take_due(uow.tx, queue, share, only, resources))
+            rows = queues.take_due(uow.tx, queue, share, only, resources)
+            taken += open_each(uow, rows)
+            if pacers:
+                pacers.reserve(queue, len(rows))
     return taken
 
 

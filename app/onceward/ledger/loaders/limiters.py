@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, Self
 
 from onceward.catalog.spec.providers import Breaker, Rate
-from onceward.domain.delivery.calls import Observation
+from onceward.domain.delivery.calls import Finding, Inspection, Observation
 from onceward.domain.delivery.limiter import ProviderLimiter, is_failure, shared_wait
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.jobs import NOT_STARTED, Report
@@ -22,6 +22,12 @@ class _ReadWait(NamedTuple):
     provider: str
     duration: timedelta
     precedes_send: bool
+
+
+class _Answer(NamedTuple):
+    provider: str
+    effect: str
+    seen: Observation | Inspection
 
 
 @dataclass(slots=True)
@@ -58,17 +64,28 @@ class ProviderLimiters:
             self[name].let_through(count, _rate(uow, name), _breaker(uow, name), uow.now)
         documents.limiters.put(uow.tx, (self[name] for name in sends))
 
-    def learn(self, answers: Sequence[tuple[str, Observation]], waits: Sequence[_ReadWait]) -> None:
+    def open_breakers(self) -> set[str]:
+        return {name for name, limiter in self._limiters.items() if limiter.probe_at}
+
+    def learn(self, answers: Sequence[_Answer], waits: Sequence[_ReadWait]) -> None:
         uow = self._uow
-        changing = {name for name, seen in answers if is_failure(seen) or self[name].failures}
+        changing = {each.provider for each in answers if self._is_news(each)}
         self._lock(changing | {wait.provider for wait in waits})
-        for name, seen in answers:
-            if self[name].probe_at and not is_failure(seen):
-                uow.wakeups.due_in = timedelta(0)  # The breaker closes, so sends are due again.
-            self[name].learn(seen, _breaker(uow, name), uow.now)
+        for name, effect, seen in answers:
+            self[name].signs = self[name].signs.after(seen, effect, uow.now)
+            if isinstance(seen, Observation):
+                if self[name].probe_at and not is_failure(seen):
+                    uow.wakeups.due_in = timedelta(0)  # The breaker closes, so sends are due again.
+                self[name].learn(seen, _breaker(uow, name), uow.now)
         for name, duration, precedes_send in waits:
             self[name].hold_reads(duration, uow.now, precedes_send=precedes_send)
         documents.limiters.put(uow.tx, (self[name] for name in self._locked))
+
+    def _is_news(self, answer: _Answer) -> bool:
+        limiter = self[answer.provider]
+        if limiter.failures and isinstance(answer.seen, Observation):
+            return True
+        return limiter.signs.after(answer.seen, answer.effect, self._uow.now) != limiter.signs
 
     def _lock(self, providers: Iterable[str]) -> None:
         """Reads the limiters again, since another node may have changed them before the lock."""
@@ -82,13 +99,15 @@ def update_limiters(uow: UnitOfWork, reports: Sequence[Report]) -> None:
     """Tells each provider's limiter of its failures, its successes and the waits it asked for."""
     answers, waits = [], []
     for report in reports:
-        name, answer = report.job.context.effect.provider, report.answer
-        if not isinstance(answer, Observation):
-            if duration := shared_wait(answer):
-                waits.append(_ReadWait(name, duration, report.job.precedes_send))
-        elif answer is not NOT_STARTED:  # A call that never began says nothing of its provider.
-            answers.append((name, answer))
-    providers = {name for name, _ in answers} | {wait.provider for wait in waits}
+        effect, answer = report.job.context.effect, report.answer
+        if not isinstance(answer, Observation) and (duration := shared_wait(answer)):
+            waits.append(_ReadWait(effect.provider, duration, report.job.precedes_send))
+        # A call that never began says nothing of its provider.
+        is_of_send = isinstance(answer, Observation) and answer is not NOT_STARTED
+        is_of_precondition = isinstance(answer, Inspection) and not answer.is_of_pin
+        if not isinstance(answer, Finding) and (is_of_send or is_of_precondition):
+            answers.append(_Answer(effect.provider, effect.id, answer))
+    providers = {each.provider for each in answers} | {wait.provider for wait in waits}
     ProviderLimiters.load(uow, providers).learn(answers, waits)
 
 

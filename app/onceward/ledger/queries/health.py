@@ -8,6 +8,7 @@ from onceward.contract.views import Pause
 from onceward.contract.vocabulary import State
 from onceward.domain.admin.pauses import is_paused
 from onceward.domain.delivery.schedule import Lane
+from onceward.domain.views.provider_health import Diagnosis, diagnose
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.loaders.limiters import ProviderLimiters
@@ -41,6 +42,7 @@ class ProviderHealth:
     breaker_open: bool
     unavailable: str | None
     """Why nothing takes its calls, if that is so."""
+    diagnosis: Diagnosis
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +101,10 @@ def _providers(uow: UnitOfWork) -> dict[str, ProviderHealth]:
         if not (lane is Lane.SEND and is_paused(uow.pauses, provider, type, principal)):
             waits[provider] = max(waits.get(provider, timedelta(0)), uow.now - due_at)
     limiters = ProviderLimiters.load(uow, waits)
-    return {
-        name: ProviderHealth(wait, bool(limiters[name].probe_at), uow.why_unavailable(name))
-        for name, wait in waits.items()
-    }
+    found = {}
+    for name, wait in waits.items():
+        limiter, why = limiters[name], uow.why_unavailable(name)
+        found[name] = ProviderHealth(
+            wait, bool(limiter.probe_at), why, diagnose(limiter, why, uow.now)
+        )
+    return found

@@ -12,6 +12,7 @@ from onceward.domain.admission.runs import Run
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery.availability import Availability
 from onceward.domain.delivery.limiter import ProviderLimiter
+from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.throttles import Throttle
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
@@ -19,6 +20,7 @@ from onceward.store.tables import (
     AppliedFileRow,
     AvailabilityRow,
     LimiterRow,
+    PacerRow,
     PauseRow,
     PrincipalRow,
     Row,
@@ -60,6 +62,7 @@ class Documents(Generic[Value]):
 
 principals = Documents(PrincipalRow, Principal)
 pauses = Documents(PauseRow, Pause)
+pacers = Documents(PacerRow, Pacer)
 limiters = Documents(LimiterRow, ProviderLimiter)
 availability = Documents(AvailabilityRow, Availability)
 runs = Documents(RunRow, Run)

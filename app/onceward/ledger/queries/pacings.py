@@ -1,0 +1,84 @@
+"""The pacings under way, and what a pause holds."""
+
+from datetime import timedelta
+from math import ceil
+
+from onceward.contract.pacing import Forecast, Pace, Pacing
+from onceward.contract.problems import Forbidden
+from onceward.contract.requests import NewPause, Paging
+from onceward.contract.views import Page, Pause
+from onceward.contract.vocabulary import Role
+from onceward.domain.admin.pauses import covers_type
+from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.delivery.pacing import HORIZON, Pacer
+from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.core.use_case import reads
+from onceward.ledger.loaders.pacers import queues_of
+from onceward.ledger.queries.pages import page_of
+from onceward.store.queries import documents, queues, sends
+
+
+@reads
+def list_pacings(uow: UnitOfWork, credential: Credential, paging: Paging) -> Page[Pacing]:
+    found = pacings_for(uow, uow.caller(credential, Role.OPERATOR))
+    return page_of({each.pause.id: each for each in found}, paging)
+
+
+@reads
+def forecast(
+    uow: UnitOfWork, credential: Credential, pause: Pause | NewPause, pace: Pace
+) -> Forecast:
+    """What would come of sending, at this pace, all that the pause covers."""
+    require_reach(uow, uow.caller(credential, Role.OPERATOR), pause)
+    return _forecast(uow, pause, pace.first, pace.per_second)
+
+
+def pacings_for(uow: UnitOfWork, operator: Principal) -> list[Pacing]:
+    """Only those within the operator's reach, since the figures count every effect."""
+    pacers = documents.pacers.all(uow.tx) if uow.paced else []
+    within = [each for each in pacers if not type_beyond_reach(uow, operator, each.pause)]
+    return [view_of(uow, each) for each in sorted(within, key=lambda each: each.id)]
+
+
+def view_of(uow: UnitOfWork, pacer: Pacer) -> Pacing:
+    at_once = pacer.allowance(uow.now) if pacer.on_trial else 0
+    return Pacing(
+        pause=pacer.pause,
+        first=pacer.pace.first,
+        per_second=pacer.pace.per_second,
+        by=pacer.by,
+        at=pacer.at,
+        sent=pacer.sent,
+        accepted=pacer.accepted,
+        left=_forecast(uow, pacer.pause, at_once, pacer.pace.per_second),
+    )
+
+
+def require_reach(uow: UnitOfWork, operator: Principal, pause: Pause | NewPause) -> None:
+    if name := type_beyond_reach(uow, operator, pause):
+        raise Forbidden(f"This pause reaches all of {name}, which your scopes do not.")
+
+
+def type_beyond_reach(uow: UnitOfWork, operator: Principal, pause: Pause | NewPause) -> str | None:
+    """A pause covers every resource of its types, so the operator's scopes must too."""
+    for name, effect_type in uow.catalog.types.items():
+        if covers_type(pause, effect_type.spec.provider, name) and not operator.covers_all_of(name):
+            return name
+    return None
+
+
+def _forecast(
+    uow: UnitOfWork, pause: Pause | NewPause, at_once: int, per_second: float
+) -> Forecast:
+    waiting, due_by = queues_of(uow, pause), uow.now + HORIZON
+    providers = [uow.catalog.providers.get(name) for name in {each.provider for each in waiting}]
+    rates = [each.rate for each in providers if each and each.rate]
+    if rates and len(rates) == len(providers):
+        per_second = min(per_second, sum(r.count / r.period.total_seconds() for r in rates))
+    queued = sends.count(uow.tx, waiting, due_by)
+    seconds = ceil(max(0, queued - at_once) / per_second)
+    # Putting the queue in order is costly, and needless if nothing at all expires meanwhile.
+    alarm = queues.next_alarm(uow.tx)
+    at_risk = queued and alarm and alarm - uow.now < timedelta(seconds=seconds)
+    expiring = sends.count_expiring(uow.tx, waiting, due_by, at_once, per_second) if at_risk else 0
+    return Forecast(queued=queued, seconds=seconds, expiring=expiring)

@@ -1,0 +1,50 @@
+"""What an operator's pages show of pauses."""
+
+from dataclasses import dataclass
+
+from onceward.contract.pacing import Pacing
+from onceward.contract.requests import NewPause
+from onceward.contract.views import Pause
+from onceward.contract.vocabulary import Role
+from onceward.domain.authority.principals import Credential
+from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.core.use_case import reads
+from onceward.ledger.queries.pacings import pacings_for, type_beyond_reach
+
+
+@dataclass(frozen=True, slots=True)
+class Board:
+    """The pauses and pacings that the operator may lift, and what she may choose to pause."""
+
+    pauses: list[Pause]
+    pacings: list[Pacing]
+    providers: list[str]
+    types: list[str]
+    agents: list[str]
+    whole_providers: list[str]
+    """Those of which she may pause every type."""
+    reaches_everything: bool
+
+
+@reads
+def pause_board(uow: UnitOfWork, credential: Credential) -> Board:
+    operator = uow.caller(credential, Role.OPERATOR)
+
+    def reaches(provider: str | None) -> bool:
+        return not type_beyond_reach(uow, operator, NewPause(reason="?", provider=provider))
+
+    types = {name: each for name, each in uow.catalog.types.items() if operator.covers_all_of(name)}
+    providers = sorted({each.spec.provider for each in types.values()})
+    return Board(
+        pauses=[each for each in uow.pauses if not type_beyond_reach(uow, operator, each)],
+        pacings=pacings_for(uow, operator),
+        providers=providers,
+        types=sorted(types),
+        agents=sorted(
+            name
+            for name, each in uow.principals.items()
+            if Role.AGENT in each.roles and any(map(each.covers_type, types))
+        ),
+        whole_providers=list(filter(reaches, providers)),
+        reaches_everything=reaches(None),
+    )
