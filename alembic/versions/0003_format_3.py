@@ -32,6 +32,7 @@ def upgrade() -> None:
     _add_situations()
     _create_search_texts()
     _index_totals()
+    _create_pacers()
     _add_sessions()
     _add_ballots()
     _add_group_steps()
@@ -137,6 +138,15 @@ def _folded(text: str) -> str:
     if not text.isascii():
         text = "".join(each for each in text if unicodedata.category(each) != "Cf")
     return " ".join(text.split())
+
+
+def _create_pacers() -> None:
+    op.create_table(
+        "onceward_pacers",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="onceward_pacers_pk"),
+    )
 
 
 def _index_totals() -> None:

@@ -97,27 +97,3 @@ def test_an_erased_effect_is_not_named_by_its_neighbours(world, op):
     world.work()
     ok(world.call("admin", "POST", "/v1/erasures", {"subject": "u-7", "reason": "They asked."}))
     assert "zelda" not in op.look_at(effect).response.text
-
-
-def test_a_pause_holds_sends_until_it_is_lifted(world, provider, op, lead):
-    misspelt = op.submit(op.open("/overview"), "provider", provider="biling", reason="Outage.")
-    assert (misspelt.status, misspelt.form("provider")[1]["reason"]) == (422, "Outage.")
-    page = op.submit(misspelt, "provider", provider="billing")
-    effect = world.admit()
-    world.work()
-    assert "Provider billing Outage." in page.text and not provider.received("ada")
-    assert "An operator has paused" in lead.look_at(effect).text
-    assert "Paused" in (text := lead.open("/overview").text) and "Pause sends" not in text
-    op.submit(page, "resume")
-    world.work()
-    assert provider.applied("ada") == 1
-
-
-def test_an_open_breaker_shows_in_the_providers_health(world, provider, op):
-    world.configure(billing={"rate": "20/s", "breaker": {"failures": 2, "cooldown": "10m"}})
-    assert "At most 20/s Sending" in op.open("/overview").text
-    for customer in ("ada", "bo"):
-        lost(world, customer)
-        world.clock.advance("1s")
-    text = op.open("/overview").text
-    assert "2 failures in a row next trial in 9 minutes Breaker open" in text

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self
 
 from onceward.client.flows import Answer, Flow, Listing, Result, documented_as
 from onceward.client.keys import KeyPart
-from onceward.client.operations import audit, backlog, effects, group_steps, runs, service, steps
+from onceward.client.operations import (
+    audit,
+    backlog,
+    effects,
+    group_steps,
+    pacings,
+    runs,
+    service,
+    steps,
+)
 from onceward.contract.primitives import Json
 from onceward.contract.requests import Proposal
 from onceward.contract.views import Effect, Run
@@ -123,6 +132,10 @@ class Client:
     list_pauses = _iterator(service.list_pauses)
     pause = _method(service.pause)
     resume = _method(service.resume)
+    pace = _method(pacings.pace)
+    start_pacing = _method(pacings.start_pacing)
+    stop_pacing = _method(pacings.stop_pacing)
+    list_pacings = _iterator(pacings.list_pacings)
 
     read_feed = _method(audit.read_feed)
     erase_subject = _method(audit.erase_subject)

@@ -20,6 +20,7 @@ from onceward.console.pages import (
     inbox,
     overview,
     pauses,
+    resuming,
     selection,
     types,
 )
@@ -59,6 +60,7 @@ _ROUTERS = (
     group_steps.routes,
     overview.routes,
     pauses.routes,
+    resuming.routes,
     types.routes,
 )
 

@@ -255,6 +255,14 @@ class Token(View):
     revoked: bool
 
 
+class PacingStop(View):
+    at: datetime
+    by: str
+    why: str
+    sent: int
+    accepted: int
+
+
 class Pause(View):
     id: str
     reason: str
@@ -263,3 +271,5 @@ class Pause(View):
     principal: str | None
     by: str
     at: datetime
+    stopped: PacingStop | None = None
+    """Why the pause came back, the last time that it was being lifted gradually."""

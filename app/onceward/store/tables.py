@@ -134,6 +134,15 @@ class PauseRow(Row, table=True):
     document: str = _text()
 
 
+class PacerRow(Row, table=True):
+    """A pause that is being lifted gradually. It is here or among the pauses, and never both."""
+
+    __tablename__ = "onceward_pacers"
+
+    id: str = Field(primary_key=True)
+    document: str = _text()
+
+
 class EffectRow(Row, table=True):
     """An effect as its events have left it. `document` holds it, and the rest is to search by."""
 

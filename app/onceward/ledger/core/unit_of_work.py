@@ -50,6 +50,7 @@ class UnitOfWork:
         self.namespace, self.random = environment.namespace, environment.random
         self.catalog, self.principals = snapshot.catalog, snapshot.principals
         self.pauses, self.public_url = snapshot.pauses, environment.public_url
+        self.paced = snapshot.paced
         self.heads: dict[str, str] = {}
         """The latest event's hash, for each effect that has been opened."""
         self.wakeups = Wakeups()
@@ -202,7 +203,7 @@ class UnitOfWork:
 
     @cached_property
     def _conditions(self) -> Conditions:
-        return Conditions(self.now, self.pauses, self.tx.hold)
+        return Conditions(self.now, self.pauses, self.tx.hold, self.paced)
 
     @cached_property
     def _limiters(self) -> dict[str, ProviderLimiter]:

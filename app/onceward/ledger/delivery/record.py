@@ -14,6 +14,7 @@ from onceward.ledger.delivery.isolation import isolating
 from onceward.ledger.delivery.jobs import Job, Report
 from onceward.ledger.delivery.sending import Sender
 from onceward.ledger.loaders.limiters import update_limiters
+from onceward.ledger.loaders.pacers import update_pacers
 from onceward.store.queries import effects
 
 log = structlog.get_logger()
@@ -49,6 +50,7 @@ def apply_reports(
             with isolating(draft):
                 if apply_report(uow, draft, report):
                     cleared[position] = draft
+    update_pacers(uow, reports)
     update_limiters(uow, reports)
     return cleared
 

@@ -34,6 +34,7 @@ class Lock(IntEnum):
     RUN = 1
     TWIN = 7
     RESOURCE = 2
+    PACER = 20
     LIMITER = 3
     BUDGET = 4
     THROTTLE = 5
