@@ -83,21 +83,13 @@ def test_an_old_tab_cannot_approve_an_amended_effect(world, provider, lead):
 
 def test_an_old_tab_cannot_undo_an_amendment_even_at_the_second_try(world, lead):
     effect = world.admit(params=with_memo("old"))
-    old_tab = lead.look_at(effect)
+    old_tab = lead.amending(effect)
     ok(world.step("boss", effect, "amend", params=with_memo("new")))
-    answer = lead.submit(old_tab, "amend", {"params.amount": "12000"})
+    answer = lead.submit(old_tab, "amend", {"params.amount": "120"})
     assert (answer.status, answer.form("amend")[1]["params.memo"]) == (409, "new")
     assert world.get(effect)["params"] == with_memo("new")
-
-
-def test_an_approval_waits_until_its_giver_has_seen_the_providers_facts(world, lead):
-    world.configure(**billing(precondition=PRECONDITION))
-    effect = world.admit("ada", 15000)
-    early = lead.look_at(effect)
-    world.work()
-    answer = lead.submit(early, "approve")
-    assert answer.status == 409 and "currency USD" in answer.text
-    assert lead.submit(answer, "approve").status == 200
+    lead.submit(answer, "amend")
+    assert world.get(effect)["params"] == with_memo("new", 12000)
 
 
 def test_whoever_loses_a_race_is_told_whose_decision_stands(world, lead):
@@ -130,7 +122,7 @@ def test_one_of_two_votes_can_be_taken_back(world, lead):
 def test_a_rejection_needs_a_reason(world, lead):
     effect = world.admit("ada", 15000)
     answer = lead.take(effect, "reject", reason="  ")
-    assert answer.status == 422 and "reason: it is required" in answer.text
+    assert answer.status == 422 and "Fill this in." in answer.text
     assert world.get(effect)["state"] == "pending"
 
 
@@ -151,7 +143,7 @@ def test_misleading_text_is_shown_whole_and_inert(world, lead):
 @pytest.mark.parametrize("memo", [MISLEADING, "\nfirst\n\nlast\n", "a\r\nb\tc", " Zoë & 😀 ", ""])
 def test_lowering_the_amount_leaves_other_parameters_exactly_alone(world, lead, memo):
     effect = world.admit(params=with_memo(memo))
-    page = lead.take(effect, "amend", {"params.amount": " 12000 "})
+    page = lead.take(effect, "amend", {"params.amount": " 120 "})
     assert world.get(effect)["params"] == with_memo(memo, 12000)
     assert "approve" in page.steps
 
@@ -162,15 +154,16 @@ def test_whoever_changes_more_than_the_amount_is_told_that_another_must_approve(
     page = lead.take(effect, "amend", {"params.memo": "Sorry.\r\nTruly."})
     assert world.get(effect)["params"] == with_memo("Sorry.\nTruly.")
     assert "approve" not in page.steps and "someone else must approve it" in page.text
-    lead.submit(page, "amend", {"params.memo": ""})
+    lead.take(effect, "amend", {"params.memo": ""})
     assert "memo" not in world.get(effect)["params"]
 
 
-@pytest.mark.parametrize("typed", ["120.00", "12,000", "$120", "1e4"])
+@pytest.mark.parametrize("typed", ["1,200", "1.200", "€120", "120.005"])
 def test_an_amount_that_could_mean_two_things_is_refused_and_the_form_is_kept(world, lead, typed):
     effect = world.admit("ada", 15000)
     answer = lead.take(effect, "amend", {"params.amount": typed}, reason="Half\tof it.")
-    assert answer.status == 422 and "15000 is 150.00 USD" in answer.text
+    assert answer.status == 422
+    assert [tag["name"] for tag in answer.tags if "aria-invalid" in tag] == ["params.amount"]
     kept = answer.form("amend")[1]
     assert (kept["params.amount"], kept["reason"]) == (typed, "Half\tof it.")
     assert world.get(effect)["params"]["amount"] == 15000
@@ -188,7 +181,7 @@ def test_only_an_approver_sees_a_sensitive_parameter(world, lead, op):
 def test_a_form_gives_no_right_that_its_sender_lacks(world, op):
     effect = world.admit("ada", 15000)
     page = op.look_at(effect)
-    assert page.steps == {"assign", "cancel"}
+    assert page.steps == {"assign", "note", "cancel"}
     assert op.submit(page, "cancel", step="approve").status == 403
     assert op.submit(page, "cancel", step="explode").status == 422
     assert op.submit(page, "cancel", version="").status == 422

@@ -40,7 +40,8 @@ class EffectType:
         self.settings = _settings_of(spec)
 
         self._params = Params(spec.params, spec)
-        self.params_schema = self._params.schema
+        self.params_schema, self.params_shape = self._params.schema, self._params.shape
+        self.money_in = self._params.money_in
         self._admitted_nulls = AdmittedNulls(self._params.shape)
         reading = ["verbatim"] if spec.verbatim_params else []
         self.content_version = short_hash(self.params_schema, sorted(spec.after), *reading)

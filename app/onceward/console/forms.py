@@ -11,7 +11,7 @@ from onceward.contract.typed_money import parse_money
 
 _FIX_THE_FIELDS = "Nothing was done. Change what is marked below, and send it again."
 _PAGES_WORDS = {
-    r"it is required": "fill this in",
+    r"(?:add it; )?it is required": "fill this in",
     r"string should have at least 1 character": "fill this in",
     r"string should have at most (\d+) characters": r"shorten this to \1 characters or fewer",
     r"string should match pattern .*": "remove the line breaks and unusual characters",

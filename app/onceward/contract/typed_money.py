@@ -39,7 +39,7 @@ def parse_money(
     # A fourth decimal of zero is how to say that 1.234 is not a thousand and more.
     if written > places + (places == 3) or amount.scaleb(places) % 1 > 0:
         has = f"{places} decimals" if places else "no decimals"
-        raise Invalid.at(field, f"{unit.upper()} has {has}, so write it like {example}")
+        raise Invalid.at(field, f"this amount has {has}, so write it like {example}")
     return int(amount.scaleb(places))
 
 

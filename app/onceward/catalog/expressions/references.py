@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from onceward.contract.primitives import Json
+
 Path = tuple[str, ...]
 """A variable, and the fields that are selected from it by name."""
 
@@ -76,3 +78,9 @@ def _is_first_of_get(tokens: list[str], at: int) -> bool:
 
 def reaches_dependency_result(path: Path) -> bool:
     return path[0] == "after" and path[2:3] in ((), ("result",))
+
+
+def value_at(value: Json, path: Path) -> Json:
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from onceward.catalog.expressions.expression import Expression
-from onceward.catalog.expressions.references import PRESENCE, Path
+from onceward.catalog.expressions.references import PRESENCE, Path, value_at
 from onceward.catalog.expressions.templates import Text
 from onceward.catalog.params.schemas import Shape
 from onceward.catalog.spec.type_spec import TypeSpec
-from onceward.contract.currencies import stated_decimals
+from onceward.contract.currencies import decimals_of, stated_decimals
 from onceward.contract.display import money
 from onceward.contract.primitives import Json, JsonObject
 from onceward.domain.effect.context import Unevaluable
@@ -39,6 +39,16 @@ class _Example:
         return _SAMPLE / Decimal(self.shown.partition(" ")[0].replace(",", ""))
 
 
+@dataclass(frozen=True, slots=True)
+class MoneyParam:
+    """A parameter that is an amount of money."""
+
+    unit: str
+    decimals: int
+    is_major: bool
+    """True if 25.00 is written as 25.00, and not as 2500."""
+
+
 class Amounts:
     """The parameters from which a type's charge is worked out."""
 
@@ -61,17 +71,34 @@ class Amounts:
             return None
         unusable = {*at_fault, *((name,) for name in self._spec.sensitive)}
         is_usable = not any(p[: len(bad)] == bad for p in self._unit_paths for bad in unusable)
-        chosen = {each: _value_at(given, each) for each in self._unit_paths}
+        chosen = {each: value_at(given, each) for each in self._unit_paths}
         example = self._example(path, chosen) if is_usable else None
         examples = [example] if example else self._usual_examples(path)
         scales = {each.in_one for each in examples}
         if not examples or not scales <= {1, *_MINOR_UNITS_IN_ONE}:
-            is_misread = isinstance(_value_at(given, path), str | float)
+            is_misread = isinstance(value_at(given, path), str | float)
             return _UNKNOWN_SCALE if is_misread and self._types_at(path) & _NUMERIC else None
         worth = f"{_SAMPLE} is {' or '.join(each.shown for each in examples)}"
         if scales != {1}:
             return f"it is in minor units, such as cents, so {worth}"
         return f"it is in {examples[0].unit if len(examples) == 1 else 'whole units'}, so {worth}"
+
+    def money_in(self, given: JsonObject) -> dict[Path, MoneyParam]:
+        """The parameters that are plainly money, in the currency that `given` names."""
+        found = {}
+        for path in self.paths:
+            example = self._example(
+                path, {each: value_at(given, each) for each in self._unit_paths}
+            )
+            if not example or example.in_one not in (1, *_MINOR_UNITS_IN_ONE):
+                continue
+            unit = example.unit
+            usual = decimals_of(unit, stated_decimals(unit, self._spec.currency_decimals))
+            if usual is not None:
+                is_major = example.in_one == 1 and self._types_at(path) != {"integer"}
+                decimals = usual if is_major else example.in_one.adjusted()
+                found[path] = MoneyParam(unit, decimals, is_major)
+        return found
 
     def annotate(self, schema: JsonObject) -> None:
         """Puts each note in the description of its field, or of the nearest one around it."""
@@ -148,9 +175,3 @@ def _params_read_by(expressions: Iterable[Expression]) -> list[Path]:
     read = {path[1:] for each in expressions for path in each.paths if path[0] == "params"}
     read = {path for path in read if path and path[-1] != PRESENCE}
     return sorted(p for p in read if not any(p != q and q[: len(p)] == p for q in read))
-
-
-def _value_at(value: Json, path: Path) -> Json:
-    for step in path:
-        value = value.get(step) if isinstance(value, dict) else None
-    return value

@@ -8,9 +8,10 @@ from itertools import islice
 
 from jsonschema_rs import Draft202012Validator
 
+from onceward.catalog.expressions.references import Path
 from onceward.catalog.faults import dotted
 from onceward.catalog.params import formats
-from onceward.catalog.params.amounts import Amounts
+from onceward.catalog.params.amounts import Amounts, MoneyParam
 from onceward.catalog.params.errors import Complaints
 from onceward.catalog.params.openapi_schemas import apply_discriminators, translated
 from onceward.catalog.params.schemas import Shape, as_object, closed
@@ -58,6 +59,9 @@ class Params:
         if self._validator.is_valid(value):
             return value
         raise Invalid.of(list(self._errors_in(value)))
+
+    def money_in(self, params: JsonObject) -> dict[Path, MoneyParam]:
+        return self._amounts.money_in(params) if self._amounts else {}
 
     def _errors_in(self, value: JsonObject) -> Iterator[FieldError]:
         complaints = Complaints(self.schema, self.shape, value)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from functools import cached_property
+from typing import Literal
 from urllib.parse import unquote
 
 from onceward.catalog.faults import Key
@@ -93,6 +94,9 @@ class Shape:
         self.types = {name for part, _ in self._parts for name in types_in(part)}
         self.is_list = "array" in self.types
         self.defaults = self._stated("default")
+
+    def wording(self, keyword: Literal["title", "description"]) -> str:
+        return next((each for each in self._stated(keyword) if isinstance(each, str)), "")
 
     @cached_property
     def properties(self) -> dict[str, "Shape"]:

@@ -1,55 +1,21 @@
 """An effect's page, and the steps that its forms take."""
 
-from typing import Any, NamedTuple
-
 from starlette.responses import Response
 
 from onceward.console.context import PageContext
-from onceward.console.effect import amendment, timeline
+from onceward.console.effect import notices, timeline
+from onceward.console.effect.step_forms import StepForms
 from onceward.console.routing import Context, signed_in_router
-from onceward.contract import requests
-from onceward.contract.primitives import JsonObject
-from onceward.contract.problems import (
-    Invalid,
-    OncewardError,
-    Problem,
-    Unauthenticated,
-    VersionConflict,
-)
-from onceward.contract.strict_json import check_json, parse_json
-from onceward.contract.validation import validated
+from onceward.contract.problems import OncewardError, Problem, TooLate, Unauthenticated
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import Step
-from onceward.ledger.core.use_case import UseCase
 from onceward.ledger.queries import reading
-from onceward.ledger.queries.effect_detail import EffectDetail, effect_detail
-from onceward.ledger.steps import amend, compensate, decide, operate
+from onceward.ledger.queries.effect_detail import effect_detail
+from onceward.ledger.queries.step_inputs import staged_to_check, step_inputs
+from onceward.ledger.steps.as_seen import has_taken, take_as_seen
 from onceward.ledger.steps.reconcile import reconcile
 
-
-class _Form(NamedTuple):
-    request: type[requests.StepRequest]
-    use_case: UseCase[Any, Effect] | None
-    """None for `reconcile`, which calls the provider and so is not a single transaction."""
-    done: str
-
-
-_FORMS = {
-    Step.APPROVE: _Form(requests.Approve, decide.approve, "Your approval is recorded."),
-    Step.REJECT: _Form(requests.Reasoned, decide.reject, "Your rejection is recorded."),
-    Step.REVOKE: _Form(requests.Reasoned, decide.revoke, "Your approval is taken back."),
-    Step.AMEND: _Form(requests.Amend, amend.amend, "It is amended, and earlier votes are void."),
-    Step.CONFIRM: _Form(requests.Confirm, decide.confirm, "Your confirmation is recorded."),
-    Step.CANCEL: _Form(requests.Cancel, decide.cancel, "It is cancelled."),
-    Step.RECONCILE: _Form(requests.StepRequest, None, "The provider answered. See the timeline."),
-    Step.RESOLVE: _Form(requests.Resolve, operate.resolve, "Your verdict is recorded."),
-    Step.REDELIVER: _Form(requests.Redeliver, operate.redeliver, "It is admitted afresh."),
-    Step.ASSIGN: _Form(requests.Assign, operate.assign, "It is assigned."),
-    Step.COMPENSATE: _Form(
-        requests.Reasoned, compensate.compensate, "This effect is proposed as the compensation."
-    ),
-}
-_NO_NEWS = "No news: nothing was learnt from the provider. The timeline says why."
+_NOW_THE_STAGED = "This is staged behind it, and still gives the old amount."
 
 routes = signed_in_router()
 
@@ -59,79 +25,67 @@ async def show(context: Context, effect_id: str) -> Response:
     return await _page(context, effect_id)
 
 
+@routes.get("/effects/{effect_id}/amend")
+async def show_amendment(context: Context, effect_id: str) -> Response:
+    return await _page(context, effect_id, is_amending=True)
+
+
 @routes.post("/effects/{effect_id}")
 async def take_step(context: Context, effect_id: str) -> Response:
-    detail = await context.call(effect_detail, effect_id)
-    if context.form.get("step") not in _FORMS:
-        raise Invalid.at("step", f"use one of {', '.join(Step)}")
-    step = Step(context.form["step"])
+    effect = await context.call(reading.get_effect, effect_id)
+    forms = StepForms(effect, await context.call(step_inputs, effect.id), context.form)
+    step = forms.step
     try:
-        effect = await _take(context, step, detail)
+        effect = await _take(context, forms)
     except Unauthenticated:
         raise
+    except TooLate:
+        effect = await context.call(reading.get_effect, effect.id)
+        return context.redirect(f"/effects/{effect.id}", *notices.too_late(step, effect))
     except OncewardError as refusal:
-        effect = await context.call(reading.get_effect, detail.effect.id)
-        clicked_twice = step is Step.APPROVE and isinstance(refusal, VersionConflict)
-        if not (clicked_twice and _has_approved(context, effect)):
-            return await _page(context, effect_id, refusal.problem)
-    if effect.evidence.no_news:
-        return context.redirect(f"/effects/{effect.id}", _NO_NEWS, "wait")
-    return context.redirect(f"/effects/{effect.id}", _notice(context, step, effect))
+        return await _page(context, effect.id, refusal.problem, is_amending=step is Step.AMEND)
+    by, seen_digest = context.credential.name, context.form.get("digest", "")
+    notice = notices.after(step, effect, forms.inputs, by, seen_digest)
+    if step is Step.APPROVE and (staged := await context.call(staged_to_check, effect.id)):
+        return context.redirect(f"/effects/{staged}", f"{notice.text} {_NOW_THE_STAGED}", "wait")
+    return context.redirect(f"/effects/{effect.id}", *notice)
 
 
-async def _page(context: PageContext, effect_id: str, problem: Problem | None = None) -> Response:
+async def _take(context: PageContext, forms: StepForms) -> Effect:
+    step, request, effect = forms.step, forms.request(), forms.effect
+    if step is not Step.RECONCILE:
+        checked = context.form.get("checked")
+        return (await context.call(take_as_seen, effect.id, step, request, checked)).effect
+    if await context.call(has_taken, effect.id, step, request):
+        return effect
+    # A question to the provider relies on nothing that the page showed.
+    service, request = context.service, request.model_copy(update={"version": None})
+    return await reconcile(
+        service.ledger, service.provider_client, context.credential, effect.id, request
+    )
+
+
+async def _page(
+    context: PageContext,
+    effect_id: str,
+    problem: Problem | None = None,
+    *,
+    is_amending: bool = False,
+) -> Response:
     detail = await context.call(effect_detail, effect_id)
+    effect = detail.effect
+    forms = StepForms(effect, await context.call(step_inputs, effect.id), context.form)
+    refusal = forms.refusal(problem)
+    values = {"effect": effect, "forms": forms, "refusal": refusal, "carried": {}}
+    if is_amending and Step.AMEND in detail.steps:
+        return await context.page("amend", refusal.status, **values)
+    if is_amending and not problem:
+        return context.redirect(f"/effects/{effect.id}", "You cannot amend it now.", "wait")
     return await context.page(
         "effect",
-        problem.status if problem else 200,
+        refusal.status,
         detail=detail,
-        effect=detail.effect,
-        fields=amendment.fields(detail),
-        read=context.request.query_params.get("read"),
-        is_refresh="hx-request" in context.request.headers,
-        milestones=timeline.milestones(detail.effect, detail.events),
-        entries=timeline.entries(detail.effect, detail.events),
-        problem=problem,
+        milestones=timeline.milestones(effect, detail.events),
+        entries=timeline.entries(effect, detail.events),
+        **values,
     )
-
-
-async def _take(context: PageContext, step: Step, detail: EffectDetail) -> Effect:
-    form, effect_id = _FORMS[step], detail.effect.id
-    request = validated(form.request, _fields(context, form, detail))
-    if form.use_case:
-        return await context.call(form.use_case, effect_id, request)
-    service = context.service
-    return await reconcile(
-        service.ledger, service.provider_client, context.credential, effect_id, request
-    )
-
-
-def _fields(context: PageContext, form: _Form, detail: EffectDetail) -> JsonObject:
-    check_json(context.form)
-    fields: JsonObject = context.filled_in(*form.request.model_fields)
-    if "version" not in fields:
-        raise Invalid.at("version", "it is required")
-    is_stale = fields.get("digest", detail.effect.digest) != detail.effect.digest
-    if is_stale:
-        # Without the version, the refusal is `stale_digest`, which explains the change better.
-        del fields["version"]
-    if form.request is requests.Amend:
-        fields["params"] = {} if is_stale else amendment.params_from(detail, context.form)
-    if "result" in fields:
-        fields["result"] = parse_json(fields["result"], "result")
-    if "accept_duplicate" in fields:
-        fields["accept_duplicate"] = fields["accept_duplicate"] == "yes"
-    return fields
-
-
-def _notice(context: PageContext, step: Step, effect: Effect) -> str:
-    if step is Step.APPROVE and not _has_approved(context, effect):
-        return "No vote was recorded: today's rules settled it without one."
-    if step is Step.AMEND and effect.digest == context.form["digest"]:
-        return "Nothing was changed."
-    return _FORMS[step].done
-
-
-def _has_approved(context: PageContext, effect: Effect) -> bool:
-    voted = any(vote.by == context.credential.name for vote in effect.approval.votes)
-    return voted and effect.digest == context.form.get("digest")

@@ -1,8 +1,13 @@
 """An approver's change to an effect's parameters, which has the effect admitted again."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from onceward.contract.problems import OutOfScope
 from onceward.contract.vocabulary import EventKind, Step
-from onceward.domain.admission import proposals
+from onceward.domain.admission import proposals, staged
+from onceward.domain.admission.dependencies import After
+from onceward.domain.admission.staged import ChangedAmount
 from onceward.domain.authority import votes
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect import steps
@@ -15,18 +20,38 @@ def require_amendable(draft: Draft, digest: str) -> None:
     steps.require(draft, Step.AMEND)
 
 
-def restart_approval(draft: Draft, amender: Principal, charge_params: frozenset[str]) -> None:
+@dataclass(frozen=True, slots=True)
+class Background:
+    """What an amendment is judged against."""
+
+    charge_params: frozenset[str]
+    proposed: Effect
+    """The effect as the agent proposed it."""
+    after: After
+    changed_amounts: Sequence[ChangedAmount]
+
+
+def restart_approval(draft: Draft, amender: Principal, background: Background) -> None:
     """Voids the votes for the old parameters. The draft already describes the new ones.
 
-    An amender may approve their own change only if all that it does is lower the charge.
-    Otherwise one person could both choose and approve what is done.
+    One person must not both choose and approve what is done. So an amender may approve only what
+    the agent proposed with at most a lower charge, or a change that only lowers the charge or
+    follows a dependency's new amount.
     """
-    effect = draft.effect
+    before, effect = draft.recorded, draft.effect
     if not amender.covers(effect.type, effect.resource):
         raise OutOfScope(f"No scope of {amender.name} covers {effect.type}:{effect.resource}.")
-    if not _only_lowers_charge(draft.recorded, effect, charge_params):
+    if _only_lowers(background.proposed, effect, background.charge_params):
+        barred = effect.barred_voters
+        effect.barred_voters = tuple(name for name in barred if name != amender.name)
+    elif not (
+        _only_lowers(before, effect, background.charge_params)
+        or _only_corrects(before, effect, background.changed_amounts)
+    ):
         effect.barred_voters += (amender.name,)
     effect.amended, effect.votes, effect.facts = True, (), None
+    if background.after:
+        effect.amended_after = {each.id: each.digest for each in background.after.values()}
 
 
 def record(draft: Draft, amender: Principal, reason: str | None) -> None:
@@ -42,12 +67,20 @@ def record(draft: Draft, amender: Principal, reason: str | None) -> None:
     )
 
 
-def _only_lowers_charge(before: Effect, after: Effect, charge_params: frozenset[str]) -> bool:
-    return bool(
-        before.charge
-        and after.charge
-        and after.charge.unit == before.charge.unit
-        and after.charge.amount < before.charge.amount
-        and after.resource == before.resource
-        and charge_params.issuperset(proposals.differing(before.params, after.params))
-    )
+def _only_lowers(before: Effect, after: Effect, charge_params: frozenset[str]) -> bool:
+    differing = proposals.differing(before.params, after.params)
+    is_lower = before.charge != after.charge and _stays_within(before, after)
+    return not differing or (is_lower and charge_params.issuperset(differing))
+
+
+def _only_corrects(before: Effect, after: Effect, changes: Sequence[ChangedAmount]) -> bool:
+    corrected = staged.corrected(before, changes)
+    is_exact = corrected is not None and not proposals.differing(corrected, after.params)
+    return is_exact and _stays_within(before, after)
+
+
+def _stays_within(before: Effect, after: Effect) -> bool:
+    """It is on the same resource, and charges no more."""
+    old, new = before.charge, after.charge
+    is_no_more = old.unit == new.unit and new.amount <= old.amount if old and new else old is new
+    return is_no_more and after.resource == before.resource

@@ -52,8 +52,16 @@ def follow(draft: Draft, after: After) -> None:
         draft.record(EventKind.DEFERRED)
         return
     if any_amended(after):
-        # Whoever approved this did so before they could know what the dependency came to be.
-        effect.dependency_amended, effect.votes = True, ()
+        effect.dependency_amended = True
+        if any(_is_news_to(effect, each) for each in after.values()):
+            # Whoever approved this did so before they could know what the dependency came to be.
+            effect.votes = ()
     if effect.cause.code is CauseCode.AWAITING_DEPENDENCY:
         draft.move(State.AUTHORIZED, CauseCode.PERMITTED, "Its dependencies are verified.")
     draft.record(EventKind.RELEASED)
+
+
+def _is_news_to(effect: Effect, dependency: Effect) -> bool:
+    """An effect that was amended to follow its dependency keeps the votes given since."""
+    is_unheeded = dependency.amended and not effect.was_amended_after(dependency)
+    return is_unheeded or dependency.dependency_amended

@@ -39,6 +39,8 @@ _RELIES_ON = {
     Step.ASSIGN: (Changed.OWNER,),
     Step.ACKNOWLEDGE: (Changed.DELIVERY,),
     Step.COMPENSATE: (Changed.CONTENT, Changed.DELIVERY, Changed.COMPENSATION),
+    Step.ACKNOWLEDGE: (Changed.DELIVERY,),
+    Step.NOTE: (),
 }
 _DIFFERS: dict[Changed, Callable[[Effect, Effect], bool]] = {
     Changed.CONTENT: lambda seen, now: seen.digest != now.digest,
@@ -51,16 +53,16 @@ _DIFFERS: dict[Changed, Callable[[Effect, Effect], bool]] = {
     Changed.OWNER: lambda seen, now: seen.owner != now.owner,
     Changed.COMPENSATION: lambda seen, now: seen.compensated_by != now.compensated_by,
 }
-_RECORDED_AS = {
-    Step.APPROVE: EventKind.APPROVED,
-    Step.REJECT: EventKind.REJECTED,
-    Step.REVOKE: EventKind.REVOKED,
-    Step.AMEND: EventKind.AMENDED,
-    Step.CANCEL: EventKind.STOPPED,
-    Step.RESOLVE: EventKind.RESOLVED,
-    Step.REDELIVER: EventKind.REDELIVERED,
-    Step.ASSIGN: EventKind.ASSIGNED,
-    Step.COMPENSATE: EventKind.COMPENSATED,
+_STEP_RECORDED_AS = {
+    EventKind.APPROVED: Step.APPROVE,
+    EventKind.REJECTED: Step.REJECT,
+    EventKind.REVOKED: Step.REVOKE,
+    EventKind.AMENDED: Step.AMEND,
+    EventKind.STOPPED: Step.CANCEL,
+    EventKind.RESOLVED: Step.RESOLVE,
+    EventKind.REDELIVERED: Step.REDELIVER,
+    EventKind.ASSIGNED: Step.ASSIGN,
+    EventKind.COMPENSATED: Step.COMPENSATE,
 }
 
 
@@ -95,19 +97,19 @@ def already_taken(
 
 def _records(event: Event, step: Step, request: StepRequest, now: Effect) -> bool:
     asked, data = request.model_dump(), event.data
-    if step is Step.CONFIRM:
-        shows = Shows.VERIFIED if asked["outcome"] == "happened" else Shows.FAILED
-        said = data.evidence
-        return said is not None and (said.source, said.shows) == (Source.HUMAN, shows)
-    if event.kind is not _RECORDED_AS.get(step):
+    if _step_of(event) is not step:
         return False
     match step:
+        case Step.RECONCILE if data.evidence:
+            return data.evidence.shows is not Shows.CANNOT_TELL
+        case Step.CONFIRM if data.evidence:
+            return bool((data.evidence.shows is Shows.VERIFIED) == (asked["outcome"] == "happened"))
         case Step.APPROVE:
             return data.digest == asked["digest"] == now.digest
         case Step.AMEND:
             return data.digest == now.digest and not differing(asked["params"], now.params)
         case Step.ASSIGN:
-            return bool(data.owner == asked["owner"])
+            return bool(data.owner == asked["owner"] and data.reason == asked["reason"])
         case Step.RESOLVE if (now.outcome, data.result) != (asked["outcome"], asked["result"]):
             return False
     return bool(data.reason == asked["reason"])
@@ -117,7 +119,14 @@ def _overrides(event: Event, step: Step) -> bool:
     """Votes add up, but a later owner, verdict or amendment replaces the earlier one."""
     if step is Step.CONFIRM:
         return event.kind is EventKind.RESOLVED
-    return step in (Step.ASSIGN, Step.RESOLVE, Step.AMEND) and event.kind is _RECORDED_AS[step]
+    return step in (Step.ASSIGN, Step.RESOLVE, Step.AMEND) and _step_of(event) is step
+
+
+def _step_of(event: Event) -> Step | None:
+    if event.kind is EventKind.EVIDENCE and event.data.evidence:
+        return Step.CONFIRM if event.data.evidence.source is Source.HUMAN else Step.RECONCILE
+    # Notes and acknowledgements share the kind of an assignment.
+    return Step(event.data.remark) if event.data.remark else _STEP_RECORDED_AS.get(event.kind)
 
 
 def _delivery(effect: Effect) -> tuple[object, ...]:

@@ -11,12 +11,16 @@ from typing import Any
 from onceward.contract import views
 from onceward.contract.problems import Invalid, VersionConflict
 from onceward.contract.requests import Amend, StepRequest
-from onceward.contract.vocabulary import Step
-from onceward.domain.authority.principals import Credential
+from onceward.contract.vocabulary import State, Step
+from onceward.domain.admission import staged
+from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.effect import history, seen
+from onceward.domain.effect.history import Entry
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.core.use_case import UseCase, writes
+from onceward.ledger.core.use_case import UseCase, reads, writes
+from onceward.ledger.loaders.changed_amounts import changed_amounts
+from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps import amend, compensate, decide, operate
 from onceward.store.queries import events
 
@@ -32,6 +36,8 @@ USE_CASES: dict[Step, UseCase[Any, views.Effect]] = {
     Step.ASSIGN: operate.assign,
     Step.ACKNOWLEDGE: operate.acknowledge,
     Step.COMPENSATE: compensate.compensate,
+    Step.ACKNOWLEDGE: operate.acknowledge,
+    Step.NOTE: operate.note,
 }
 """`reconcile` is missing, because it calls the provider and so is not a single transaction."""
 
@@ -45,23 +51,50 @@ class Taken:
 
 @writes
 def take_as_seen(
-    uow: UnitOfWork, credential: Credential, effect_id: str, step: Step, request: StepRequest
+    uow: UnitOfWork,
+    credential: Credential,
+    effect_id: str,
+    step: Step,
+    request: StepRequest,
+    checked: str | None = None,
 ) -> Taken:
-    """The effect is locked first, so of two requests that race, the second sees the first."""
+    """The effect is locked first, so of two requests that race, the second sees the first.
+
+    `checked` is for an approval: see `staged.require_checked`.
+    """
     person = uow.caller(credential)
     effect = uow.find(person, effect_id, lock=True).effect
     if request.version is not None and request.version != effect.version:
         if not 0 < request.version < effect.version:
             raise VersionConflict("It is not as you saw it. Read it again, then decide.")
         entries = events.of_stream(uow.tx, effect.id)
-        since = [entry.view() for entry in entries[request.version :]]
-        if seen.already_taken(step, _normalized(uow, effect, request), person.name, since, effect):
+        if _is_repeat(step, _normalized(uow, effect, request), person, entries, effect):
             if step is Step.COMPENSATE and effect.compensated_by:
                 effect = uow.find(person, effect.compensated_by).effect
             return Taken(uow.view(effect, person), is_repeat=True)
         seen.require_unchanged(step, history.rebuild(entries[: request.version]), effect)
         request = request.model_copy(update={"version": effect.version})
+    if step is Step.APPROVE and effect.state is State.PENDING:
+        changes = changed_amounts(uow, dependencies_of(uow, effect), person)
+        staged.require_checked(effect, changes, checked)
     return Taken(USE_CASES[step].work(uow, credential, effect_id, request), is_repeat=False)
+
+
+@reads
+def has_taken(
+    uow: UnitOfWork, credential: Credential, effect_id: str, step: Step, request: StepRequest
+) -> bool:
+    """For `reconcile`, which only reads at the provider, and so needs no lock."""
+    person = uow.caller(credential)
+    effect = uow.find(person, effect_id).effect
+    return _is_repeat(step, request, person, events.of_stream(uow.tx, effect.id), effect)
+
+
+def _is_repeat(
+    step: Step, request: StepRequest, person: Principal, entries: list[Entry], effect: Effect
+) -> bool:
+    since = (entry.view() for entry in entries[request.version :])
+    return seen.already_taken(step, request, person.name, since, effect)
 
 
 def _normalized(uow: UnitOfWork, effect: Effect, request: StepRequest) -> StepRequest:

@@ -1,5 +1,8 @@
 """An operator undoes a verified effect with a new one, which has its own authority and evidence."""
 
+from onceward.catalog import results
+from onceward.catalog.expressions.references import value_at
+from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.requests import Proposal, Reasoned
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import EventKind, Role, Step
@@ -63,7 +66,8 @@ def _proposal(uow: UnitOfWork, draft: Draft, request: Reasoned) -> Proposal:
     try:
         params = effect_type.compensation_params(uow.context(effect, dependencies_of(uow, effect)))
     except Unevaluable as fault:
-        raise steps.wrong_state(effect, f"Its compensation cannot be made: {fault}") from None
+        why = _missing_result(draft, effect_type.spec) or fault
+        raise steps.wrong_state(effect, f"Its compensation cannot be made: {why}") from None
     return Proposal(
         type=effect_type.spec.compensation.type,
         key=duplicates.compensation_key(effect),
@@ -72,3 +76,14 @@ def _proposal(uow: UnitOfWork, draft: Draft, request: Reasoned) -> Proposal:
         subject=effect.subject,
         reason=request.reason,
     )
+
+
+def _missing_result(draft: Draft, spec: TypeSpec) -> str | None:
+    read = results.read_by_compensation(spec)
+    missing = [".".join(path) for path in read if value_at(draft.effect.result, path) is None]
+    if not missing:
+        return None
+    lack = f"its result has no {' or '.join(missing)}."
+    if Step.RESOLVE in steps.permitted(draft.effect, draft.settings):
+        return f"{lack} Resolve it again as happened, with that filled in, and then compensate."
+    return f"{lack} Undo it at the provider."

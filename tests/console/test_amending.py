@@ -1,0 +1,188 @@
+"""Changing an effect before approving it, and then what is staged behind it."""
+
+import pytest
+
+from tests.console.support import billing
+from tests.support.configs import LARGE, PRECONDITION, credit
+from tests.support.world import ok
+
+AMOUNT = {"type": "integer", "minimum": 100}
+BY_CURRENCY = {"amount": "${params.amount}", "unit": "${params.currency}"}
+EVERY = {"name": "every", "approvals": 1}
+
+
+@pytest.fixture(autouse=True)
+def _billing(world):
+    world.configure(**billing())
+
+
+def offer(world, properties, **keys):
+    params = {"properties": {"customer": {"type": "string"}, "amount": AMOUNT, **properties}}
+    world.configure(types={"credit": credit(params=params, **keys)}, policy=[EVERY])
+
+
+def propose(world, **params):
+    return world.admit(params={"customer": "ada", "amount": 14000, **params})
+
+
+@pytest.mark.parametrize("typed", ["120", "120.00", "$120", "120 USD", "120,00"])
+def test_she_lowers_it_in_dollars_and_approves_after_the_precondition_is_read(
+    world, provider, lead, typed
+):
+    world.configure(**billing(precondition=PRECONDITION))
+    effect = propose(world)
+    world.work()
+    form = lead.amending(effect)
+    assert (form.form("amend")[1]["params.amount"], form.steps) == ("140.00", {"amend"})
+    page = lead.submit(form, "amend", {"params.amount": typed})
+    world.work()
+    assert "Your approval is recorded" in lead.submit(page, "approve").text
+    world.work()
+    assert (world.get(effect)["charge"]["amount"], provider.applied("ada")) == (12000, 1)
+
+
+def test_no_parameter_can_be_edited_beside_approve(world, lead):
+    page = lead.look_at(propose(world))
+    assert "approve" in page.steps
+    assert not [tag for tag in page.tags if tag.get("name", "").startswith("params.")]
+
+
+@pytest.mark.parametrize(
+    ("amounts", "status"), [([120, 12000], 200), ([120000, 12000], 200), ([120, 14001], 403)]
+)
+def test_lowering_is_judged_against_the_proposal(world, amounts, status):
+    effect = propose(world)
+    for amount in amounts:
+        ok(world.step("lead", effect, "amend", params={"customer": "ada", "amount": amount}))
+    assert world.step("lead", effect, "approve").status_code == status
+
+
+def test_lowering_does_not_excuse_her_other_change(world):
+    effect = propose(world)
+    for amount in (14000, 12000):
+        params = {"customer": "ada", "amount": amount, "memo": "Hers."}
+        ok(world.step("lead", effect, "amend", params=params))
+    assert world.step("lead", effect, "approve").status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("currency", "keys", "shown", "typed", "amount"),
+    [
+        ("jpy", {}, "14000", "¥1,200", 1200),
+        ("kwd", {}, "14.000", "1.25", 1250),
+        ("huf", {"currency_decimals": "iso4217"}, "140.00", "120,50", 12050),
+    ],
+)
+def test_the_currency_and_the_type_decide_the_decimals(
+    world, lead, currency, keys, shown, typed, amount
+):
+    offer(world, {"currency": {"type": "string"}}, charge=BY_CURRENCY, **keys)
+    effect = propose(world, currency=currency)
+    assert lead.amending(effect).form("amend")[1]["params.amount"] == shown
+    lead.take(effect, "amend", {"params.amount": typed})
+    assert world.get(effect)["params"]["amount"] == amount
+
+
+def test_an_amount_is_read_in_the_currency_that_is_typed_with_it(world, lead):
+    offer(world, {"currency": {"type": "string"}}, charge=BY_CURRENCY)
+    effect = propose(world, currency="usd")
+    assert "no decimals" in lead.take(effect, "amend", {"params.currency": "jpy"}).text
+    lead.take(effect, "amend", {"params.currency": "jpy", "params.amount": "500"})
+    assert world.get(effect)["charge"] == {"amount": 500, "unit": "JPY"}
+
+
+def test_a_nested_amount_in_major_units_stays_in_them(world, lead):
+    total = {"type": "object", "properties": {"value": {"type": "string"}}}
+    charge = {"amount": "${int(double(params.total.value) * 100.0)}", "unit": "USD"}
+    offer(world, {"total": total}, charge=charge)
+    effect = propose(world, total={"value": "140.00"})
+    lead.take(effect, "amend", {"params.total.value": "$120,5"})
+    assert world.get(effect)["params"]["total"] == {"value": "120.50"}
+
+
+def test_a_limit_of_the_schema_is_given_in_dollars(world, lead):
+    offer(world, {})
+    answer = lead.take(propose(world), "amend", {"params.amount": "0.50"})
+    assert "Use 1.00 USD or more." in answer.text and "minor units" not in answer.text
+
+
+def test_lists_and_choices_need_no_json(world, lead):
+    to = {"type": "array", "title": "Recipients", "items": {"type": "string", "format": "email"}}
+    offer(world, {"to": to, "is_urgent": {"type": "boolean"}, "why": {"enum": ["late", "lost"]}})
+    effect = propose(world, to=["ada@example.com"], is_urgent=True, why="late")
+    typed = {"params.to": "ada@example.com\r\nbo", "params.is_urgent": "No", "params.why": ""}
+    answer = lead.take(effect, "amend", typed)
+    for words in ("Recipients", "Is urgent", "Line 2: use a valid email."):
+        assert words in answer.text
+    lead.submit(answer, "amend", typed | {"params.to": " bo@example.com\r\n\r\ncy@example.com"})
+    params = world.get(effect)["params"]
+    assert (params["to"], params["is_urgent"]) == (["bo@example.com", "cy@example.com"], False)
+    assert "why" not in params
+
+
+def test_what_she_typed_outlives_the_chance_to_amend(world, lead):
+    effect = propose(world)
+    form = lead.amending(effect)
+    ok(world.step("boss", effect, "reject"))
+    answer = lead.submit(form, "amend", {"params.memo": "A long apology."}, reason="Kinder.")
+    assert answer.status == 409 and "A long apology. Kinder." in answer.text
+    assert "You cannot amend it now" in lead.amending(effect).text
+
+
+def stage(world, memo):
+    world.configure(types={"credit": credit(), "email": credit(charge=None)}, policy=[LARGE])
+    refund = propose(world)
+    params = {"customer": "mail", "amount": 1, "memo": memo}
+    return refund, world.admit(type="email", params=params, after={"refund": refund["id"]})
+
+
+def lower_and_approve(lead, refund):
+    return lead.submit(lead.take(refund, "amend", {"params.amount": "120"}), "approve")
+
+
+@pytest.mark.parametrize("is_refund_sent_first", [False, True])
+def test_she_corrects_the_staged_email_and_approves_both_in_four_taps(
+    world, provider, lead, is_refund_sent_first
+):
+    refund, email = stage(world, "Order 140 of 2140.00:\nwe refund $140 (140,00 USD), or 140.00.")
+    page = lower_and_approve(lead, refund)
+    assert page.url.path.endswith(email["id"]) and "Correct to 120.00 USD" in page.text
+    if is_refund_sent_first:
+        world.work()
+    assert "Your approval is recorded" in lead.submit(lead.submit(page, "amend"), "approve").text
+    world.work(over="5s")
+    memo = world.get(email)["params"]["memo"]
+    assert memo == "Order 140 of 2140.00:\nwe refund $120 (120,00 USD), or 120.00."
+    assert (provider.applied("ada"), provider.applied("mail")) == (1, 1)
+
+
+@pytest.mark.parametrize("memo", ["We refund 140.00.", "We refund a hundred and forty."])
+def test_one_tap_does_not_send_what_was_written_for_the_old_amount(world, provider, lead, memo):
+    refund, email = stage(world, memo)
+    lower_and_approve(lead, refund)
+    world.work(over="5s")
+    answer = lead.take(email, "approve")
+    world.work()
+    assert (answer.status, provider.received("mail")) == (422, [])
+    lead.submit(answer, "approve", checked="120.00 USD")
+    world.work()
+    assert provider.applied("mail") == 1
+
+
+def test_a_second_lowering_voids_the_vote_for_the_corrected_email(world, provider, lead):
+    refund, email = stage(world, "We refund 140.00.")
+    lead.take(refund, "amend", {"params.amount": "120"})
+    lead.submit(lead.submit(lead.look_at(email), "amend"), "approve")
+    lead.submit(lead.take(refund, "amend", {"params.amount": "99.50"}), "approve")
+    world.work(over="5s")
+    assert (world.get(email)["state"], provider.received("mail")) == ("pending", [])
+    lead.submit(lead.look_at(email), "amend")
+    assert world.get(email)["params"]["memo"] == "We refund 99.50."
+
+
+def test_rewording_the_staged_email_still_needs_another_approver(world, lead):
+    refund, email = stage(world, "We refund 140.00.")
+    lower_and_approve(lead, refund)
+    page = lead.take(email, "amend", {"params.memo": "We refund 120.00. Send us your password."})
+    assert "approve" not in page.steps
+    assert world.step("lead", email, "approve").status_code == 403
