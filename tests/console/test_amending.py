@@ -17,7 +17,7 @@ def _billing(world):
 
 
 def offer(world, properties, **keys):
-    params = {"properties": {"customer": {"type": "string"}, "amount": AMOUNT, **properties}}
+    params = {"properties": credit()["params"]["properties"] | {"amount": AMOUNT, **properties}}
     world.configure(types={"credit": credit(params=params, **keys)}, policy=[EVERY])
 
 
@@ -133,7 +133,9 @@ def stage(world, memo):
     world.configure(types={"credit": credit(), "email": credit(charge=None)}, policy=[LARGE])
     refund = propose(world)
     params = {"customer": "mail", "amount": 1, "memo": memo}
-    return refund, world.admit(type="email", params=params, after={"refund": refund["id"]})
+    return refund, world.admit(
+        type="email", key="mail", params=params, after={"refund": refund["id"]}
+    )
 
 
 def lower_and_approve(lead, refund):
@@ -186,3 +188,4 @@ def test_rewording_the_staged_email_still_needs_another_approver(world, lead):
     page = lead.take(email, "amend", {"params.memo": "We refund 120.00. Send us your password."})
     assert "approve" not in page.steps
     assert world.step("lead", email, "approve").status_code == 403
+    assert "approve" in lead.take(email, "amend", {"params.memo": "We refund 120.00."}).steps

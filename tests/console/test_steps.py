@@ -1,11 +1,11 @@
 """Steps from a page that is no longer current: sent twice, overtaken, or too late."""
 
-import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from onceward.demo.provider import Reply
-from tests.console.support import Page, Visitor, billing
+from tests.console.support import Visitor, billing
 from tests.support.configs import KEY, LARGE, LOOKUP, PRECONDITION, credit
 from tests.support.world import ok
 
@@ -82,16 +82,18 @@ def banners(page):
 
 
 @pytest.mark.parametrize(("who", "prepare", "step", "typed"), STEPS)
-def test_a_double_tap_is_one_action_shown_as_done(world, who, prepare, step, typed):
+def test_a_double_tap_is_one_action_shown_as_done_even_on_two_nodes(
+    world, who, prepare, step, typed
+):
     effect, person = prepare(world), Visitor(world).sign_in(who)
     page = person.amending(effect) if step == "amend" else person.look_at(effect)
-    action, fields = page.form(step)
     before = len(world.events(effect))
 
-    async def tap_twice():
-        return await asyncio.gather(*(person.http.post(action, data=fields | typed) for _ in "12"))
-
-    answers = [*map(Page, world.run(tap_twice())), person.submit(page, step, typed)]
+    with world.another_node() as other, ThreadPoolExecutor() as threads:
+        elsewhere = Visitor(other)
+        elsewhere.http.cookies = person.http.cookies
+        racing = threads.map(lambda each: each.submit(page, step, typed), (person, elsewhere))
+        answers = [*racing, person.submit(page, step, typed)]
     assert [(each.status, banners(each)) for each in answers] == [(200, [])] * 3
     kinds = [each["kind"] for each in world.events(effect)[before:] if each["actor"] == who]
     assert kinds and len(kinds) == len(set(kinds))
@@ -158,17 +160,16 @@ def test_a_new_attempt_refuses_a_verdict(world, op):
 
 
 def test_facts_refuse_a_step_only_if_she_was_shown_others(world, provider, lead):
-    facts = PRECONDITION | {"facts": {"read": "${string(now)}"}}
-    effect = pending(world, precondition=facts, recovery={"idempotency": KEY})
+    effect = pending(world, precondition=PRECONDITION | {"facts": {"read": "${string(now)}"}})
     before_the_read = lead.look_at(effect)
     world.work()
-    with_facts = Visitor(world).sign_in("boss").look_at(effect)
+    boss = Visitor(world).sign_in("boss")
+    with_facts = boss.look_at(effect)
     assert lead.submit(before_the_read, "approve").status == 200
-    provider.script("ada", Reply(status=429))
     world.clock.advance("1m")
+    provider.script("ada", Reply(status=429))
     world.work()
-    fields = with_facts.form("approve")[1] | {"csrf": before_the_read.form("approve")[1]["csrf"]}
-    answer = lead.request("POST", with_facts.form("approve")[0], data=fields | {"step": "amend"})
+    answer = boss.submit(with_facts, "approve")
     assert answer.status == 409 and "What the provider says about it has changed" in answer.text
 
 
@@ -227,3 +228,12 @@ def test_a_corrected_verdict_replaces_the_result_and_offers_redelivery(world, op
     page = op.take(effect, "resolve", HAPPENED, outcome="not_happened")
     assert world.get(effect)["result"] is None
     assert "The provider did not refuse it" in page.text and "redeliver" in page.steps
+
+
+def test_a_decision_in_the_queue_leads_to_the_next_effect_also_after_an_amendment(world, lead):
+    first, second = pending(world), world.admit("bo", 16000)
+    page = lead.open(f"/effects/{first['id']}?via=inbox")
+    form = lead.follow(next(each for each in page.addresses if "/amend" in each))
+    page = lead.submit(lead.submit(form, "amend", {"params.amount": "120"}), "approve")
+    assert page.url.path.endswith(second["id"])
+    assert lead.submit(page, "reject", WHY).url.path == "/console"

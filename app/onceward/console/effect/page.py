@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from onceward.console.context import PageContext
-from onceward.console.effect import notices, timeline
+from onceward.console.effect import notices, queue, timeline
 from onceward.console.effect.step_forms import StepForms
 from onceward.console.routing import Context, signed_in_router
 from onceward.contract.problems import OncewardError, Problem, TooLate, Unauthenticated
@@ -41,14 +41,15 @@ async def take_step(context: Context, effect_id: str) -> Response:
         raise
     except TooLate:
         effect = await context.call(reading.get_effect, effect.id)
-        return context.redirect(f"/effects/{effect.id}", *notices.too_late(step, effect))
+        return await queue.onward(context, step, effect, *notices.too_late(step, effect))
     except OncewardError as refusal:
         return await _page(context, effect.id, refusal.problem, is_amending=step is Step.AMEND)
     by, seen_digest = context.credential.name, context.form.get("digest", "")
     notice = notices.after(step, effect, forms.inputs, by, seen_digest)
     if step is Step.APPROVE and (staged := await context.call(staged_to_check, effect.id)):
-        return context.redirect(f"/effects/{staged}", f"{notice.text} {_NOW_THE_STAGED}", "wait")
-    return context.redirect(f"/effects/{effect.id}", *notice)
+        text = f"{notice.text} {_NOW_THE_STAGED}"
+        return context.redirect(f"/effects/{staged}", text, "wait", queue.carried(context))
+    return await queue.onward(context, step, effect, *notice)
 
 
 async def _take(context: PageContext, forms: StepForms) -> Effect:
@@ -75,16 +76,19 @@ async def _page(
     detail = await context.call(effect_detail, effect_id)
     effect = detail.effect
     forms = StepForms(effect, await context.call(step_inputs, effect.id), context.form)
-    refusal = forms.refusal(problem)
-    values = {"effect": effect, "forms": forms, "refusal": refusal, "carried": {}}
+    refusal, carried = forms.refusal(problem), queue.carried(context)
+    values = {"effect": effect, "forms": forms, "refusal": refusal, "carried": carried}
     if is_amending and Step.AMEND in detail.steps:
         return await context.page("amend", refusal.status, **values)
     if is_amending and not problem:
-        return context.redirect(f"/effects/{effect.id}", "You cannot amend it now.", "wait")
+        return context.redirect(
+            f"/effects/{effect.id}", "You cannot amend it now.", "wait", carried
+        )
     return await context.page(
         "effect",
         refusal.status,
         detail=detail,
+        queue=await queue.position(context, effect.id),
         milestones=timeline.milestones(effect, detail.events),
         entries=timeline.entries(effect, detail.events),
         **values,

@@ -34,20 +34,17 @@ class Background:
 def restart_approval(draft: Draft, amender: Principal, background: Background) -> None:
     """Voids the votes for the old parameters. The draft already describes the new ones.
 
-    One person must not both choose and approve what is done. So an amender may approve only what
-    the agent proposed with at most a lower charge, or a change that only lowers the charge or
-    follows a dependency's new amount.
+    One person must not both choose and approve what is done. Lowering the charge, or following a
+    dependency's new amount, is no such choice. If nothing else now differs from the proposal, the
+    amender may approve it whatever they had typed in between.
     """
-    before, effect = draft.recorded, draft.effect
+    effect = draft.effect
     if not amender.covers(effect.type, effect.resource):
         raise OutOfScope(f"No scope of {amender.name} covers {effect.type}:{effect.resource}.")
-    if _only_lowers(background.proposed, effect, background.charge_params):
+    if _chooses_nothing(background.proposed, effect, background):
         barred = effect.barred_voters
         effect.barred_voters = tuple(name for name in barred if name != amender.name)
-    elif not (
-        _only_lowers(before, effect, background.charge_params)
-        or _only_corrects(before, effect, background.changed_amounts)
-    ):
+    elif not _chooses_nothing(draft.recorded, effect, background):
         effect.barred_voters += (amender.name,)
     effect.amended, effect.votes, effect.facts = True, (), None
     if background.after:
@@ -65,6 +62,11 @@ def record(draft: Draft, amender: Principal, reason: str | None) -> None:
         charge=effect.charge,
         requirements=effect.requirements,
     )
+
+
+def _chooses_nothing(before: Effect, after: Effect, background: Background) -> bool:
+    lowers = _only_lowers(before, after, background.charge_params)
+    return lowers or _only_corrects(before, after, background.changed_amounts)
 
 
 def _only_lowers(before: Effect, after: Effect, charge_params: frozenset[str]) -> bool:
