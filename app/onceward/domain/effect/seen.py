@@ -105,7 +105,7 @@ def _records(event: Event, step: Step, request: StepRequest, now: Effect) -> boo
         case Step.CONFIRM if data.evidence:
             return bool((data.evidence.shows is Shows.VERIFIED) == (asked["outcome"] == "happened"))
         case Step.APPROVE:
-            return data.digest == asked["digest"] == now.digest
+            return bool(data.digest == asked["digest"] == now.digest)
         case Step.AMEND:
             return data.digest == now.digest and not differing(asked["params"], now.params)
         case Step.ASSIGN:
