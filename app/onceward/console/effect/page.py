@@ -89,6 +89,8 @@ async def _page(
         refusal.status,
         detail=detail,
         queue=await queue.position(context, effect.id),
+        read=context.request.query_params.get("read"),
+        is_refresh=context.is_refresh,
         milestones=timeline.milestones(effect, detail.events),
         entries=timeline.entries(effect, detail.events),
         **values,
