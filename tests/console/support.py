@@ -42,7 +42,8 @@ class Page(HTMLParser):
 
     @property
     def steps(self):
-        return {fields["step"] for _, fields in self.forms if "step" in fields}
+        linked = {"amend" for each in self.addresses if each.partition("?")[0].endswith("/amend")}
+        return linked | {fields["step"] for _, fields in self.forms if "step" in fields}
 
     def link(self, **attributes):
         return next(tag["href"] for tag in self.tags if attributes.items() <= tag.items())
@@ -93,12 +94,16 @@ class Visitor:
     def look_at(self, effect):
         return self.open(f"/effects/{effect['id']}")
 
+    def amending(self, effect):
+        return self.open(f"/effects/{effect['id']}/amend")
+
     def submit(self, page, form, typed=(), *, headers=None, **more):
         action, fields = page.form(form)
         return self.request("POST", action, data=fields | dict(typed) | more, headers=headers)
 
     def take(self, effect, step, typed=(), **more):
-        return self.submit(self.look_at(effect), step, typed, **more)
+        page = self.amending(effect) if step == "amend" else self.look_at(effect)
+        return self.submit(page, step, typed, **more)
 
     def sign_in(self, name):
         page = self.submit(self.open("/sign-in"), "token", token=self.world.token(name))

@@ -29,9 +29,9 @@ def test_the_timeline_keeps_sent_accepted_and_verified_apart(world, op):
 def test_a_verdict_is_marked_as_a_persons_word(world, op):
     effect = lost(world)
     verdict = {"outcome": "happened", "reason": "On the statement."}
-    broken = op.take(effect, "resolve", verdict, result="{id: 7")
+    broken = op.take(effect, "resolve", verdict | {"result.id": "cr_7"}, reason=" ")
     assert (broken.status, broken.form("resolve")[1]["outcome"]) == (422, "happened")
-    page = op.submit(broken, "resolve", result='{"id": "cr_7"}')
+    page = op.submit(broken, "resolve", verdict)
     assert "By a person: op" in page.text and "by evidence" not in page.text.lower()
     assert "Asserted by a person" in op.open("/effects").text
     assert world.get(effect)["result"] == {"id": "cr_7"}

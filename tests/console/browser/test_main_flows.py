@@ -44,9 +44,9 @@ def test_an_amendment_outdates_another_tab_which_can_then_reject(page, live, pro
     open_effect(page, live, "lead", effect)
     other_tab = page.context.new_page()
     other_tab.goto(page.url)
-    form = unfold(other_tab, "Amend")
-    form.get_by_label("amount").fill("12000")
-    form.get_by_role("button").click()
+    other_tab.get_by_role("link", name="Amend").click()
+    other_tab.get_by_label("Amount").fill("120")
+    other_tab.get_by_role("button", name="Save and review").click()
     expect(other_tab.get_by_role("heading", level=1)).to_have_text("Credit 120.00 USD to ada")
 
     page.get_by_role("button", name="Approve 150.00 USD").click()

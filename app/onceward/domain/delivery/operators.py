@@ -32,7 +32,9 @@ def resolve(
         effect.doubted_by_verdict = True
     state, shows, words = _VERDICTS[outcome]
     message = f"{by} asserted that {words}: {reason}"
-    effect.result = result or effect.result
+    # A result that only an earlier verdict gave goes with that verdict. The provider's stays.
+    is_asserted = effect.cause.code is CauseCode.RESOLVED and effect.accepted_at is None
+    effect.result = result if is_asserted else result or effect.result
     effect.watch_until = None
     effect.evidence = Evidence(
         source=Source.OPERATOR, shows=shows, at=draft.now, message=message, by=by

@@ -121,6 +121,8 @@ class Effect:
     votes: tuple[Vote, ...] = ()
     amended: bool = False
     dependency_amended: bool = False
+    amended_after: dict[str, str] = field(default_factory=dict)
+    """The digest that each of its dependencies had, by id, when it was last amended."""
     barred_voters: tuple[str, ...] = ()
     rejected_at: datetime | None = None
     cancelled_by_operator: bool = False
@@ -170,6 +172,10 @@ class Effect:
         if self.remarked and self.remarked[0] == self.version:
             return self.remarked[1]
         return self.updated_at
+
+    def was_amended_after(self, dependency: "Effect") -> bool:
+        """Whether whoever last amended it could know the dependency as it is now."""
+        return self.amended_after.get(dependency.id) == dependency.digest
 
     @property
     def in_doubt(self) -> bool:

@@ -76,6 +76,10 @@ def effect_detail(uow: UnitOfWork, credential: Credential, effect_id: str) -> Ef
         review=review_of(uow, viewer, effect, after.of(effect)),
         staged={each.id: review_of(uow, viewer, each, after.of(each)) for each in dependants},
         paused=uow.is_paused(effect),
-        steps=[step for step in view.next_actions if votes.is_open_to(step, viewer, effect)],
+        steps=[
+            step
+            for step in (*view.next_actions, *view.more_actions)
+            if votes.is_open_to(step, viewer, effect)
+        ],
         barred=votes.bar_to_voting(viewer, effect),
     )
