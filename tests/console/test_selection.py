@@ -3,6 +3,7 @@
 import pytest
 
 from onceward.ledger.queries.selection import MOST_SELECTED
+from tests.console.mail import letter, mailing
 from tests.console.support import MISLEADING, SPELT_OUT, billing
 from tests.support.configs import LARGE
 from tests.support.world import ok
@@ -85,6 +86,16 @@ def test_one_with_a_warning_is_shown_in_full_and_starts_unticked(world, lead):
     assert SPELT_OUT in page.text
     assert "Tick at least one" in decide(lead, page).text
     assert states(world, [effect]) == ["pending"]
+
+
+def test_an_email_is_shown_as_it_will_be_read(world, lead):
+    world.configure(**mailing())
+    honest = world.admit("a", type="smtp", params=letter(text="Your money is on its way."))
+    world.admit("b", type="smtp", params=letter(text="Hi", to=["ada@ex\u0430mple.com"]))
+    page = review_all(lead)
+    assert "Subject Your refund Your money is on its way." in page.text
+    assert "mixes Latin and Cyrillic" in page.text
+    assert [name for name in page.form("reason")[1] if name.startswith("eff_")] == [honest["id"]]
 
 
 def test_what_is_staged_behind_an_effect_is_shown(world, lead, three):

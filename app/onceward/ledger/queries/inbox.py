@@ -64,11 +64,11 @@ def inbox(
 ) -> Inbox:
     viewer = uow.caller(credential)
     ballots = Ballots.load(uow, viewer)
-    mine, others = ballots.mine(narrowing), ballots.for_others(narrowing)
+    mine, others = ballots.mine(narrowing).pinned(), ballots.for_others(narrowing).pinned()
     counts = mine.count(), others.count()
     shown = others if for_others else mine
     found = (shown.after(Place.parse(cursor)) if cursor else shown).first(limit + 1)
-    to_confirm = Queue.to_confirm(uow.tx, viewer, narrowing.filters)
+    to_confirm = Queue.to_confirm(uow.tx, viewer, narrowing.filters).pinned()
     return Inbox(
         mine=counts[0],
         others=counts[1],
@@ -92,7 +92,7 @@ def progress(
 ) -> Progress:
     viewer = uow.caller(credential)
     effect = uow.find(viewer, effect_id).effect
-    queue = Ballots.load(uow, viewer).mine(narrowing)
+    queue = Ballots.load(uow, viewer).mine(narrowing).pinned()
     place = store.place_of(uow.tx, effect.id, effect.expires_at)
     rest = queue.without(effect.id)
     following = rest.after(place).first(1) or rest.first(1)

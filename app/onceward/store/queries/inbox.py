@@ -153,6 +153,12 @@ class Queue:
         some = self._select(column.position).limit(MOST_COUNTED + 1).subquery()
         return Count.of(self._tx.execute(select(func.count()).select_from(some)).scalar_one())
 
+    def pinned(self) -> "Queue":
+        """The same queue, for several questions. If it is short, it is searched for only once."""
+        query = self._select(column.position).limit(MOST_COUNTED + 1)
+        found = self._tx.execute(query).scalars().all()
+        return self if len(found) > MOST_COUNTED else Queue(self._tx, (column.position.in_(found),))
+
     def ballots(self) -> list[str]:
         return list(self._tx.execute(self._select(column.ballot).distinct()).scalars())
 
