@@ -1,16 +1,21 @@
 """Bulk steps act on the list that was shown, once."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from onceward import Client, Unavailable
+from onceward.cli.effects import bulk_service
+from onceward.store.queries import group_steps
 from tests.executors.worker.rig import HandWorker, sections
+from tests.groups.support import take_turns
 from tests.outage.terminal import STEADY, credited, drain, endings, in_doubt, named, queued
 from tests.recovery.support import ANSWER_LOST, REQUEST_LOST, declined, kinds, recovering
 from tests.support.configs import KEY, LARGE, credit
+from tests.support.processes import eventually
 from tests.support.world import ok
 
 
@@ -50,23 +55,58 @@ def test_running_a_plan_again_repeats_nothing_even_if_it_is_stuck_again(world, o
     assert credited(world) == {"ada": 1, "bob": 1}
 
 
-def test_a_run_that_loses_the_service_stops_and_is_finished_by_the_next(world, onceward):
+def test_a_run_that_loses_the_service_goes_on_there_and_is_not_repeated(world, onceward):
     in_doubt(world, named("c", 60), declined(429))
-    redeliver = Client.redeliver
 
-    def answer_lost(*args, **keys):
-        redeliver(*args, **keys)
+    def gone(*_):
         raise Unavailable("The service is gone.")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Client, "redeliver", answer_lost)
+        patch.setattr(Client, "get_group_step", gone)
         line = "effects bulk redeliver --unresolved --reason R --plan p --yes --json"
-        broken = endings(onceward(line, status=3))
-    assert set(broken) == {"failed", "not_tried"}
-    finished = endings(onceward("effects apply p --yes --json"))
+        broken = onceward(line, status=3)
+    assert endings(broken) == {"failed": 60}
+    again = endings(onceward("effects apply p --yes --json"))
+    [command] = re.findall(r"onceward (effects groups show \S+)", broken.err)
+    eventually(lambda: onceward(f"{command} --json").json["status"] == "finished")
+    first = Counter(each["result"] for each in onceward(f"{command} --json").json["items"])
     drain(world)
-    assert finished == {"already_done": broken["failed"], "done": broken["not_tried"]}
+    assert first + again == {"done": 60, "already_done": 60}
     assert credited(world) == Counter(named("c", 60))
+
+
+def test_ctrl_c_stops_a_run_and_the_plan_finishes_it(world, onceward):
+    in_doubt(world, named("c", 5), declined(429))
+
+    def interrupt_after_two(_client, group):
+        take_turns(world, {"id": group.id}, 2)
+        raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(group_steps, "due", lambda _: [])
+        patch.setattr(Client, "get_group_step", interrupt_after_two)
+        line = "effects bulk redeliver --unresolved --reason R --plan p --yes --json"
+        assert endings(onceward(line, status=3)) == {"done": 2, "not_tried": 3}
+    assert "stopped" in onceward("effects groups list").out
+    assert endings(onceward("effects apply p --yes --json")) == {"already_done": 2, "done": 3}
+    newest, _ = onceward("effects groups list --json").json
+    assert "finished" in onceward(f"effects groups stop {newest['id']}").out
+    assert onceward(f"effects groups show {newest['id']}").out.count("already_done") == 2
+
+
+def test_a_plan_too_long_for_one_request_runs_in_parts(world, onceward, monkeypatch):
+    monkeypatch.setattr(bulk_service, "_PART_BYTES", 100)
+    effects = in_doubt(world, named("c", 5), declined(422))
+    told = onceward("effects bulk acknowledge --state failed --reason Seen. --yes --json")
+    assert [(each["id"], each["result"]) for each in told.json] == [
+        (each["id"], "done") for each in effects
+    ]
+    assert len(onceward("effects groups list --json").json) == 3
+
+
+def test_without_the_role_each_effect_is_refused(world, onceward):
+    line = f"effects bulk assign {world.admit()['id']} --to finance --yes --json"
+    assert endings(onceward(line, who="lead", status=3)) == {"refused": 1}
 
 
 def test_one_id_twice_is_one_decision(world, onceward):

@@ -11,13 +11,18 @@ from tests.simulation.checks.outcomes import check_verdict
 from tests.simulation.checks.promises import counts
 from tests.simulation.facts import Intent
 from tests.simulation.people.cast import AS, MOST_INTENTS, Actor
+from tests.simulation.people.groups import Groups
 from tests.simulation.scheduler import sleep
+
+_GROUPS_EVERY = 4
+"""In one seed out of this many, operators also redeliver whole groups."""
 
 
 class Operators(Actor):
     def __init__(self, run):
         super().__init__(run)
         self._misjudged = []
+        self._groups = Groups(run, self._redelivered) if run.seed % _GROUPS_EVERY == 3 else None
 
     async def reconcile(self, intent):
         run = self._run
@@ -91,11 +96,17 @@ class Operators(Actor):
         self._run.tally[f"resolved as {outcome}"] += 1
 
     async def redeliver(self, intent):
+        if self._groups and self._random.random() < 0.6:
+            await self._groups.redeliver_all()
+            return
         accept, anew = self._random.random() < 0.4, not counts(intent)
         request = requests.Redeliver(
             version=intent.row["version"], accept_duplicate=accept, reason="Again."
         )
         self._readmitting_step("op", operate.redeliver, intent, request)
+        self._redelivered(intent, accept=accept, anew=anew)
+
+    def _redelivered(self, intent, *, accept, anew):
         intent.votes, intent.stopped, intent.taken_over = set(), False, False
         intent.rejected, intent.cancelled_by = False, None
         intent.operated_on = intent.redelivered = True

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from onceward.cli import local, rendering
-from onceward.cli.effects import display, flags
+from onceward.cli.effects import display, flags, groups
 from onceward.cli.effects.filters import (
     FilterFlags,
     checked_filters,
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 _PANEL = "For many effects"
 
+app.add_typer(groups.app, name="groups", rich_help_panel=_PANEL)
+
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the list, and change nothing.")]
 
 
@@ -33,7 +35,16 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the list, and chan
 def bulk(
     filter_flags: FilterFlags,
     step: Annotated[
-        Literal["reconcile", "redeliver", "resolve", "assign", "cancel", "approve", "reject"],
+        Literal[
+            "reconcile",
+            "redeliver",
+            "resolve",
+            "assign",
+            "cancel",
+            "acknowledge",
+            "approve",
+            "reject",
+        ],
         typer.Argument(help="The step to take on each effect."),
     ],
     ids: Annotated[
@@ -54,9 +65,10 @@ def bulk(
 ) -> None:
     """Freeze a list of effects in a plan file, show it, ask, and take one step on each."""
     from onceward.cli.effects import bulk_plan, bulk_run
+    from onceward.contract.group_steps import Action
 
     instruction = bulk_plan.Instruction(
-        step=Step(step), reason=reason, verdict=verdict, to=to, accept_duplicate=accept_duplicate
+        step=Action(step), reason=reason, verdict=verdict, to=to, accept_duplicate=accept_duplicate
     )
     with connect() as client:
         effects = _chosen(client, instruction.step, ids, checked_filters(client, filter_flags))
@@ -137,7 +149,7 @@ def import_verdicts(
             elif row.version == effect.version and Step.RESOLVE not in effect.next_actions:
                 sheet.faults.append((row.line, f"{id} is {effect.state}, and takes no verdict"))
             else:
-                entry = bulk_plan.Entry.of(effect, Step.RESOLVE)
+                entry = bulk_plan.Entry.of(effect, row.instruction.step)
                 seen = entry.model_copy(update={"version": row.version})
                 tasks.append(bulk_plan.Task(row.instruction, seen))
         if sheet.faults:
@@ -155,7 +167,7 @@ def import_verdicts(
 
 
 def _chosen(
-    client: "Client", step: Step, ids: list[str] | None, filters: dict[str, Any]
+    client: "Client", step: str, ids: list[str] | None, filters: dict[str, Any]
 ) -> list["Effect"]:
     from onceward.cli.effects import bulk_run
 
@@ -167,6 +179,8 @@ def _chosen(
             raise refuse("ID", f"no effect that you may see has the id {', '.join(unknown)}")
         return list(filter(None, found.values()))
     matching = _matching(client, filters)
+    if step == Step.ACKNOWLEDGE:  # `next_actions` never names it.
+        return matching
     chosen = [effect for effect in matching if step in effect.next_actions]
     if left_out := len(matching) - len(chosen):
         rendering.print_note(f"Left out, because {step} is not among their steps: {left_out:,}.")

@@ -7,38 +7,27 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Self, TypeVar
 
 from pydantic import StrictBool, StringConstraints, ValidationError, model_validator
 
 from onceward.cli.remote import refuse
+from onceward.contract import group_steps
+from onceward.contract.group_steps import VOTES, Action, Verdict
 from onceward.contract.primitives import Counter, JsonObject, Name, Reason, Request
 from onceward.contract.problems import Invalid
 from onceward.contract.validation import invalid_from
 from onceward.contract.views import Effect
-from onceward.contract.vocabulary import Step
 
-Verdict = Literal["happened", "not_happened", "unknown"]
 Line = TypeVar("Line", bound=Request)
 
 EFFECT_ID = re.compile(r"eff_[0-9a-z]{1,64}")
-VOTES = (Step.APPROVE, Step.REJECT)
-_OPTIONS_OF = {
-    Step.RECONCILE: {"reason": False},
-    Step.REDELIVER: {"reason": True, "accept_duplicate": False},
-    Step.RESOLVE: {"reason": True, "verdict": True},
-    Step.ASSIGN: {"reason": False, "to": True},
-    Step.CANCEL: {"reason": True},
-    Step.APPROVE: {"reason": False},
-    Step.REJECT: {"reason": True},
-}
-"""The options that each step takes, and whether each is required."""
 
 
 class Instruction(Request):
     """The step to take on every effect of a plan, with its options."""
 
-    step: Step
+    step: Action
     reason: Reason | None = None
     verdict: Verdict | None = None
     to: Name | None = None
@@ -46,14 +35,9 @@ class Instruction(Request):
 
     @model_validator(mode="after")
     def _fits_its_step(self) -> Self:
-        if not (takes := _OPTIONS_OF.get(self.step)):
-            raise refuse("step", f"name one of {', '.join(_OPTIONS_OF)}")
-        for name in ("reason", "verdict", "to", "accept_duplicate"):
-            given, flag = getattr(self, name), f"--{name.replace('_', '-')}"
-            if given and name not in takes:
-                raise refuse(flag, f"it does not apply to {self.step}")
-            if takes.get(name) and not given:
-                raise refuse(flag, f"it is required to {self.step}")
+        options = self.model_dump(exclude={"to"})
+        for name, fix in group_steps.Instruction(**options, owner=self.to).misfits():
+            raise refuse("--to" if name == "owner" else f"--{name.replace('_', '-')}", fix)
         return self
 
 
@@ -72,7 +56,7 @@ class Entry(Request):
     digest: str = ""
 
     @classmethod
-    def of(cls, effect: Effect, step: Step) -> Self:
+    def of(cls, effect: Effect, step: Action) -> Self:
         shown = {"id", "version", "state", "outcome", "type", "summary"}
         if step in VOTES:
             shown |= {"params", "facts", "digest"}

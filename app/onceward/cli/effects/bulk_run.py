@@ -1,26 +1,24 @@
-"""Shows a plan, asks once, runs it, and says what became of each effect."""
+"""Shows a plan, asks once, has it run, and says what became of each effect."""
 
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import typer
-from rich.progress import track
 
-from onceward import Client, Effect, NotFound
+from onceward import Client, Effect, Forbidden, NotFound, Unauthenticated, Unavailable
 from onceward.cli import remote, rendering
-from onceward.cli.effects import flags
-from onceward.cli.effects.bulk_plan import VOTES, Entry, Instruction, Task
-from onceward.cli.effects.bulk_steps import Result, ResultKind, run_task
+from onceward.cli.effects import bulk_results, bulk_service, flags
+from onceward.cli.effects.bulk_plan import Entry, Instruction, Task
+from onceward.cli.effects.bulk_results import Result
+from onceward.client.errors import AnswerLost, UnexpectedAnswer
+from onceward.contract.group_steps import VOTES, GroupStep, ResultKind
 
 INCOMPLETE = 3
 """The exit status when the step was not taken on every effect."""
 
 _CONCURRENCY = 8
-_MOST_FAILURES = 10
-"""After this many failures the service is presumed down, and the rest wait for the next run."""
 _SAMPLE = 5
 
 
@@ -66,66 +64,39 @@ def preview(tasks: Sequence[Task]) -> None:
 def confirm_and_run(client: Client, tasks: Sequence[Task], *, yes: bool, as_json: bool) -> None:
     if not yes and not remote.at_terminal():
         raise remote.refuse("--yes", "there is no terminal to ask at, so nothing was changed")
-    flags.ask(f"Go ahead with {len(tasks):,}?", yes)
-    results = _run(client, tasks)
-    _report(results, as_json)
+    results = _results_of(client, tasks, yes)
+    if as_json:
+        rendering.print_json(results)
+    else:
+        bulk_results.print_each(results)
+    bulk_results.print_summary(results)
     if any(each.result not in (ResultKind.DONE, ResultKind.ALREADY_DONE) for each in results):
         raise typer.Exit(INCOMPLETE)
 
 
-def _run(client: Client, tasks: Sequence[Task]) -> list[Result]:
-    me, stopping, failures = client.whoami().name, threading.Event(), 0
-
-    def work(task: Task) -> Result:
-        if stopping.is_set():
-            return Result(id=task.entry.id, result=ResultKind.NOT_TRIED)
-        return run_task(client, me, task)
-
-    output = rendering.console(stderr=True)
-    with ThreadPoolExecutor(_CONCURRENCY) as pool:
-        try:
-            futures = [pool.submit(work, task) for task in tasks]
-            bar = track(
-                as_completed(futures),
-                "",
-                len(tasks),
-                console=output,
-                disable=not output.is_terminal,
-            )
-            try:
-                for future in bar:
-                    failures += future.result().result is ResultKind.FAILED
-                    if failures >= _MOST_FAILURES:
-                        stopping.set()
-            except KeyboardInterrupt:
-                rendering.print_note("Stopping, once the steps under way are answered.")
-        finally:
-            stopping.set()
-    return [future.result() for future in futures]
+def _results_of(client: Client, tasks: Sequence[Task], yes: bool) -> list[Result]:
+    try:
+        groups = bulk_service.preview(client, tasks)
+    except Forbidden as refusal:
+        return _for_all(tasks, ResultKind.REFUSED, f"{refusal.code}: {refusal.problem.detail}")
+    _print_refusals(groups)
+    flags.ask(f"Go ahead with {len(tasks):,}?", yes)
+    try:
+        return bulk_service.run(client, groups)
+    except (Unavailable, Unauthenticated, AnswerLost, UnexpectedAnswer) as fault:
+        return _for_all(tasks, ResultKind.FAILED, fault.problem.detail)
 
 
-def _report(results: Sequence[Result], as_json: bool) -> None:
-    if as_json:
-        rendering.print_json(results)
-    else:
-        # Results that need attention come last, so that they do not scroll away.
-        for each in sorted(results, key=lambda each: list(ResultKind).index(each.result)):
-            standing = "/".join(filter(None, (each.state, each.outcome))) or rendering.NOTHING
-            line = f"{each.id}  {each.result:<12}  {standing}  {each.detail}"
-            typer.echo(rendering.one_line(line.rstrip()))
-    kinds = Counter(each.result for each in results)
-    counts = (f"{kinds[each]:,} {each.replace('_', ' ')}" for each in ResultKind if kinds[each])
-    rendering.print_note(", ".join(counts) + ".")
-    left = Counter(
-        f"{each.state}/{each.outcome}" for each in results if each.result is ResultKind.DONE
-    )
-    if left:
-        standings = ", ".join(f"{count:,} {standing}" for standing, count in left.most_common())
-        rendering.print_note(f"Of those done: {standings}.")
-    if kinds[ResultKind.NO_NEWS]:
-        rendering.print_note("No news means that nothing was learnt. Ask about those again later.")
-    if kinds[ResultKind.FAILED] or kinds[ResultKind.NOT_TRIED]:
-        rendering.print_note("Run the same file again to finish. No step is repeated.")
+def _for_all(tasks: Sequence[Task], result: ResultKind, detail: str) -> list[Result]:
+    return [Result(id=task.entry.id, result=result, detail=detail) for task in tasks]
+
+
+def _print_refusals(groups: Sequence[GroupStep]) -> None:
+    counts = Counter[str]()
+    for refusal in (refusal for group in groups for refusal in group.refusals):
+        counts[refusal.detail] += refusal.count
+    for detail, count in counts.most_common():
+        rendering.print_note(f"{count:,} would be refused: {detail}")
 
 
 def _in_words(instruction: Instruction) -> str:

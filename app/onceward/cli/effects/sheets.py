@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import get_args
 
-from onceward.cli.effects.bulk_plan import EFFECT_ID, Instruction, Verdict
+from onceward.cli.effects.bulk_plan import EFFECT_ID, Instruction
 from onceward.cli.rendering import moment, one_line
+from onceward.contract.group_steps import Action, Verdict
 from onceward.contract.problems import Invalid
 from onceward.contract.validation import validated
 from onceward.contract.views import Effect
-from onceward.contract.vocabulary import Step
 
 _HEADER = (
     *("id", "version", "verdict", "reason", "state", "outcome", "next_step", "amount", "unit"),
@@ -155,7 +155,7 @@ def _row(line: int, values: dict[str, str], default_reason: str | None) -> Row:
         raise ValueError("; ".join(faults))
     try:
         instruction = validated(
-            Instruction, {"step": Step.RESOLVE, "verdict": verdict, "reason": reason}
+            Instruction, {"step": Action.RESOLVE, "verdict": verdict, "reason": reason}
         )
     except Invalid as refusal:
         raise ValueError(refusal.problem.detail) from None
