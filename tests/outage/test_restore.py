@@ -13,7 +13,9 @@ from onceward.cli.admin import backups
 from onceward.contract.primitives import format_time
 from onceward.ledger.admin import restore
 from onceward.ledger.queries.health import report
+from onceward.store.queries import group_steps
 from tests.console.support import Visitor
+from tests.groups.support import previewed, run, start, started, take_turns
 from tests.outage.terminal import STEADY, credited, in_doubt, named, queued
 from tests.recovery.support import REQUEST_LOST, declined, recovering, spent
 from tests.support import postgres
@@ -452,4 +454,29 @@ def test_a_derived_key_is_the_same_after_a_restore_so_a_lookup_finds_the_lost_ef
     resume(onceward)
     world.work(over="30m")
     assert (again["ref"], world.get(again)["state"]) == (lost["ref"], "verified")
+    assert credited(world) == {"ada": 1}
+
+
+def test_a_group_step_in_a_backup_waits_and_is_then_stopped(world, back_up, monkeypatch):
+    """`restored` doubts nothing about an abandoned effect, so only the stop protects it."""
+    [effect] = in_doubt(world, ["ada"], REQUEST_LOST)
+    ok(world.step("op", effect, "resolve", outcome="unknown"))
+    asked = {"filters": {"state": ["abandoned"]}, "accept_duplicate": True}
+    with monkeypatch.context() as patch:
+        patch.setattr(group_steps, "due", lambda _: [])
+        running, waiting = (ask(world, "redeliver", **asked) for ask in (started, previewed))
+        world.token("auditor")
+        bring_back = back_up()
+        take_turns(world, running, 1)
+    world.work()
+
+    again, onceward = bring_back()
+    assert take_turns(again, running, 1) == [None]
+    assert "All sends are held" in run(again, running)["note"]
+    onceward("restored")
+    resume(onceward)
+
+    assert run(again, running)["status"] == "stopped"
+    assert refusal(start(again, waiting)) == (409, "wrong_state")
+    again.work()
     assert credited(world) == {"ada": 1}

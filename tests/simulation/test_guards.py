@@ -13,6 +13,7 @@ from onceward.domain.authority import authorization, budgets, policy
 from onceward.domain.delivery import attempts, recovery
 from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.tickets import Ticket
+from onceward.domain.effect import seen
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
 from onceward.executors.http.lookup.links import Link
@@ -210,6 +211,10 @@ def a_pacing_ignores_errors(patch):
     patch.setattr(Pacer, "_fail", lambda *_: None)
 
 
+def a_group_acts_on_what_has_changed_since_its_preview(patch):
+    patch.setattr(seen, "require_unchanged", lambda *_: None)
+
+
 # Each search starts at a seed that catches the fault. It goes on if a change has moved that seed.
 GUARDS = (
     (keys_last_for_ever, "no unsafe repeat", RECOVERY, 132),
@@ -240,6 +245,7 @@ GUARDS = (
     (a_pacing_has_no_trial, "the pace is kept", TOOLS, 25),
     (a_pacing_has_no_rate, "the pace is kept", RECENT, 1117),
     (a_pacing_ignores_errors, "the pace is kept", PAGES, 1),
+    (a_group_acts_on_what_has_changed_since_its_preview, "no unsafe repeat", RECOVERY, 55),
 )
 
 

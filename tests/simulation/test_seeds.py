@@ -32,6 +32,7 @@ SITUATIONS = (
     *("claim answer lost", "claim repeated", "worker died", "slow function", "lease extended"),
     *("extension refused", "report held up", "report repeated", "reconcile left to a worker"),
     *("sent at a pace", "pacing left paused", "pacing left lifted"),
+    *("redelivered in a group", "crash amid a group step", "group step stopped", "member skipped"),
     *("erased on request", "erased by retention", "erased key replayed"),
     *(
         f"budget's {what} changed over erased effects"
