@@ -101,3 +101,9 @@ def test_the_timeline_tells_a_note_and_an_acknowledgement_from_an_assignment(wor
     text = op.look_at(effect).text
     assert "Acknowledged" in text and "They wrote: Asked the bank." in text
     assert "Assigned" not in text
+
+
+def test_a_provider_is_shown_with_its_health_and_its_pause(world, op):
+    outage(world)
+    billing = op.open("/backlog").text.partition("billing 30 effects")[2].partition("Unknown")[0]
+    assert "Paused Provider billing Incident." in billing

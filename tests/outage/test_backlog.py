@@ -126,6 +126,16 @@ def test_a_pause_holds_only_what_it_covers_and_what_expires_under_it_stays(world
     assert counts(world) == {"expired": 1}
 
 
+def test_what_waits_for_a_pace_is_not_late(world):
+    paused = pause(world, provider="billing")
+    queued(world, named("c", 5))
+    world.clock.advance("10m")
+    ok(world.call("op", "POST", f"/v1/pauses/{paused['id']}/pace", {"first": 1, "per_second": 1}))
+    assert counts(world) == {"paced": 5}
+    world.work("1m")
+    assert counts(world) == {}
+
+
 ONCE = {"max_attempts": 1}
 BREAKER = {"breaker": {"failures": 1, "cooldown": "1h"}}
 CASES = {

@@ -28,6 +28,7 @@ class Situation(OpenEnum):
     UNCHECKED = auto()
     OVER_BUDGET = auto()
     PAUSED = auto()
+    PACED = auto()
     # It closed without happening, and nobody has acknowledged that.
     REFUSED = auto()
     EXPIRED = auto()

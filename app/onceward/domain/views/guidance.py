@@ -109,6 +109,10 @@ GUIDANCE = {
         "Still to be sent: paused",
         "They go when the pause is lifted, unless they expire first.",
     ),
+    Situation.PACED: _queued(
+        "Still to be sent: going at a set pace",
+        "An operator is letting them out gradually. Sends stop by themselves if errors return.",
+    ),
     Situation.REFUSED: Guidance(
         "Refused by the provider",
         "They did not happen. Read why, then acknowledge them, or put the cause right and "

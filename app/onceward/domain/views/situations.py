@@ -24,7 +24,7 @@ QUEUED = (Situation.LATE, Situation.RETRYING)
 """The lasting situations that a hold replaces."""
 HELD = (
     *(Situation.FAILOVER, Situation.PAUSED, Situation.UNAVAILABLE),
-    *(Situation.TOLD_TO_WAIT, Situation.BREAKER_OPEN),
+    *(Situation.TOLD_TO_WAIT, Situation.BREAKER_OPEN, Situation.PACED),
 )
 ROUTINE = (Situation.NEEDS_CONFIRMATION, Situation.AWAITING_EVIDENCE)
 """These are shown, but are no sign that anything is wrong."""
@@ -89,6 +89,8 @@ def holds(conditions: Conditions, providers: Iterable[str]) -> Iterator[Hold]:
             yield Hold(Situation.BREAKER_OPEN, provider)
         elif limiter.shut_until and limiter.shut_until > conditions.now:
             yield Hold(Situation.TOLD_TO_WAIT, provider)
+    for pause in conditions.paced:
+        yield Hold(Situation.PACED, pause.provider, pause.type, pause.principal)
 
 
 def _unresolved(effect: Effect, next_step: NextStep) -> Situation:
