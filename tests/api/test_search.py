@@ -60,6 +60,12 @@ def test_a_search_stays_within_scopes_and_out_of_parameters(world):
     assert found(world, "passport") == []
 
 
+def test_a_caller_confined_to_a_task_finds_only_its_effects(world):
+    mine, _ = (world.admit(task=task, key=f"ticket-{task}") for task in ("t1", "t2"))
+    page = ok(world.call("agent", "GET", "/v1/effects?q=ticket", headers={"Onceward-Task": "t1"}))
+    assert [each["id"] for each in page["items"]] == [mine["id"]]
+
+
 def test_a_search_follows_amendments_and_erasures(world):
     world.configure(policy=[LARGE])
     effect = world.admit("lovelace", 15000, key="ticket-1", subject="ada@corp.test")

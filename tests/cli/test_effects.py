@@ -92,6 +92,13 @@ def test_a_list_is_filtered_newest_first_and_says_when_there_is_more(service, sh
     assert re.search(r"pending +2 +400\.00 USD", shell("operator", f"effects summary {mine}").out)
 
 
+def test_a_list_is_searched(service, shell):
+    wanted, _ = (service.propose(20_000, step=step) for step in range(2))
+    result = shell("operator", f"effects list --search {wanted.ref[5:25].upper()} --json")
+    assert [each["id"] for each in result.json] == [wanted.id]
+    assert "q: type at least 3" in shell("operator", "effects list -q ab").err
+
+
 def test_show_gives_the_history(service, shell):
     lost = service.in_doubt()
     history = shell("operator", f"effects show {lost.id}").out.partition("History")[2]

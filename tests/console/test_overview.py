@@ -43,6 +43,6 @@ def test_money_is_by_currency_and_by_type(world, op):
     world.admit("bo", type="free")
     page = op.open("/overview")
     assert "Under way 4 500 JPY 19,999,999,999,999.98 USD" in page.text
-    assert "free None 1 effect None None yen None 1 effect 500 JPY" in page.text
+    assert "free Under way 1 effect yen Under way 1 effect 500 JPY" in page.text
     [address] = [each for each in page.addresses if "type=yen" in each]
     assert op.follow(address).ids == [in_yen["id"]]

@@ -96,6 +96,7 @@ def test_an_operator_is_offered_the_steps_that_suit_the_list(world, provider, op
     query = "q=ticket&situation=refused"
     page = op.open(f"/effects?{query}")
     assert page.ids == [refused["id"]]
-    assert f"/console/group-steps/new?step=redeliver&{query}" in group_steps(page)
+    address = f"/console/group-steps/new?step=redeliver&{query}"
+    assert address in group_steps(page) and op.follow(address).status == 200
     assert not [each for each in group_steps(page) if "step=cancel" in each]
     assert group_steps(lead.open(f"/effects?{query}")) == []

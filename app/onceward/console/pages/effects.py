@@ -11,11 +11,12 @@ from starlette.responses import RedirectResponse, Response
 from onceward.console.forms import Refusal, refusal_of
 from onceward.console.routing import Context, signed_in_router
 from onceward.console.wording import words
+from onceward.contract.group_steps import VOTES, Action
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Paging
 from onceward.contract.validation import validated
 from onceward.contract.views import Effect
-from onceward.contract.vocabulary import Outcome, Role, Step
+from onceward.contract.vocabulary import Outcome, Role
 from onceward.domain.effect.searching import found_in
 from onceward.domain.views.guidance import GUIDANCE
 from onceward.ledger.queries import browsing
@@ -24,14 +25,6 @@ PAGE_SIZE = 50
 _WITHOUT_ZONE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _TIMES = ("since", "until")
 _TYPED = ("q", *_TIMES)
-_ON_GROUPS = (
-    Step.RECONCILE,
-    Step.REDELIVER,
-    Step.RESOLVE,
-    Step.ASSIGN,
-    Step.CANCEL,
-    Step.ACKNOWLEDGE,
-)
 _LABELS = {
     "q": "Search",
     "principal": "Proposed by",
@@ -110,10 +103,10 @@ def _menus(context: Context, known: browsing.Choices, shown: Collection[Effect])
     ]
 
 
-def _group_steps(roles: Collection[Role], shown: Iterable[Effect]) -> list[Step]:
+def _group_steps(roles: Collection[Role], shown: Iterable[Effect]) -> list[Action]:
     """The steps that an operator can take on at least one effect of the page."""
     possible = {step.value for each in shown for step in (*each.next_actions, *each.more_actions)}
-    steps = [step for step in _ON_GROUPS if step.value in possible]
+    steps = [step for step in Action if step.value in possible and step not in VOTES]
     return steps if Role.OPERATOR in roles else []
 
 

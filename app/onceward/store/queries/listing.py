@@ -151,8 +151,12 @@ def visible_to(tx: Transaction, viewer: Principal) -> list[ColumnElement[bool]]:
         conditions.append(column.task == viewer.confined_to)
     if EVERYTHING not in viewer.scopes:
         glob = tx.dialect.glob
+        # A scope that does not name the resource can be judged from an index that has the type.
         scopes = (
-            and_(glob(column.type, types), glob(column.resource, resources))
+            and_(
+                glob(column.type, types),
+                true() if resources == "*" else glob(column.resource, resources),
+            )
             for types, resources in viewer.patterns
         )
         conditions.append(or_(false(), *scopes))
