@@ -37,7 +37,7 @@ def browse(uow: UnitOfWork, credential: Credential, filters: Filters, paging: Pa
     viewer = uow.caller(credential)
     filters = normalized(uow, viewer, filters)
     found, cursor = browsing.page(uow.tx, viewer, filters, paging)
-    page = Page(items=uow.views(found, viewer), next_cursor=cursor)
+    page = Page[Effect](items=uow.views(found, viewer), next_cursor=cursor)
     if cursor or paging.cursor:
         return Listed(page, *browsing.tally(uow.tx, viewer, filters))
     return Listed(page, added(tally_of(1, each.charge) for each in found), True)
