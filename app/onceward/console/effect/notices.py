@@ -17,7 +17,7 @@ _DONE = {
     Step.APPROVE: "Your approval is recorded.",
     Step.REJECT: "Your rejection is recorded.",
     Step.REVOKE: "Your approval is taken back.",
-    Step.AMEND: "It is amended, and earlier votes are void.",
+    Step.AMEND: "It is amended. It goes only once it is approved afresh.",
     Step.CONFIRM: "Your confirmation is recorded.",
     Step.CANCEL: "It is cancelled.",
     Step.RECONCILE: "The provider answered. See the timeline.",
