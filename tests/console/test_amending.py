@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.console.mail import letter, mailing
 from tests.console.support import billing
 from tests.support.configs import LARGE, PRECONDITION, credit
 from tests.support.world import ok
@@ -100,6 +101,20 @@ def test_a_nested_amount_in_major_units_stays_in_them(world, lead):
     assert world.get(effect)["params"]["total"] == {"value": "120.50"}
 
 
+@pytest.mark.parametrize(
+    ("currency", "shown", "charge"),
+    [("usd", "140.00", 12000), ("jpy", "14000", 120), ("isk", "140.00", 120)],
+)
+def test_a_stripe_refund_is_typed_as_people_know_the_currency(world, lead, currency, shown, charge):
+    refund = {"use": "stripe.refund", "provider": "billing"}
+    world.configure(types={"refund": refund}, policy=[EVERY])
+    params = {"charge": "ch_1", "amount": 14000, "currency": currency, "reason": "duplicate"}
+    effect = world.admit(type="refund", params=params)
+    assert lead.amending(effect).form("amend")[1]["params.amount"] == shown
+    assert "approve" in lead.take(effect, "amend", {"params.amount": "120"}).steps
+    assert world.get(effect)["charge"]["amount"] == charge
+
+
 def test_a_limit_of_the_schema_is_given_in_dollars(world, lead):
     offer(world, {})
     answer = lead.take(propose(world), "amend", {"params.amount": "0.50"})
@@ -189,3 +204,15 @@ def test_rewording_the_staged_email_still_needs_another_approver(world, lead):
     assert "approve" not in page.steps
     assert world.step("lead", email, "approve").status_code == 403
     assert "approve" in lead.take(email, "amend", {"params.memo": "We refund 120.00."}).steps
+
+
+def test_a_correction_changes_only_the_amounts_in_an_email(world, lead):
+    world.configure(**mailing())
+    refund = propose(world, amount=140000)
+    html = '<td width="1400">\r\n\t<a href="/o/1400.00">${}</a>\u00a0€{}</td>'
+    before = letter(subject="1400 USD back", html=html.format("1,400.00", "1.400,00"))
+    email = world.admit(type="smtp", key="mail", params=before, after={"refund": refund["id"]})
+    page = lead.submit(lead.take(refund, "amend", {"params.amount": "1200.50"}), "approve")
+    assert "approve" in lead.submit(page, "amend").steps
+    after = {"subject": "1200.50 USD back", "html": html.format("1,200.50", "1.200,50")}
+    assert world.get(email)["params"] == email["params"] | after
