@@ -31,9 +31,11 @@ def test_approving_from_the_inbox_by_keyboard_alone(page, live, provider):
         tab_to(page, target)
         with page.expect_navigation():
             page.keyboard.press("Enter")
-    expect(page.get_by_role("status")).to_have_text("Your approval is recorded.")
+    expect(page.get_by_role("status")).to_have_text(
+        "Your approval is recorded. That was “Credit 150.00 USD to ada”."
+    )
     assert live.client("agent").wait(effect, timeout=30).state == "verified"
-    page.reload()
+    page.goto(f"{live.url}/console/effects/{effect.id}")
     expect(page.get_by_text("Verified by evidence", exact=True)).to_be_visible()
     assert provider.applied("ada") == 1
 

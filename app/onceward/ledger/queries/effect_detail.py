@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from onceward.contract import views
-from onceward.contract.primitives import JsonObject
 from onceward.contract.requests import Filters, Paging
 from onceward.contract.values import Budget
 from onceward.contract.vocabulary import Reversibility, Step
@@ -25,9 +24,6 @@ MOST_DEPENDANTS = 20
 class EffectDetail:
     effect: views.Effect
     events: list[views.Event]
-    schema: JsonObject
-    """The parameters' schema, in the version of the type that the effect was admitted under."""
-    charge_params: frozenset[str]
     reversibility: Reversibility
     guarantee: str
     budgets: tuple[Budget, ...]
@@ -59,8 +55,6 @@ def effect_detail(uow: UnitOfWork, credential: Credential, effect_id: str) -> Ef
     return EffectDetail(
         effect=view,
         events=[entry.view() for entry in events.of_stream(tx, effect.id)],
-        schema=effect_type.params_schema,
-        charge_params=frozenset(effect_type.charge_params),
         reversibility=effect_type.spec.reversibility,
         guarantee=effect_type.settings.guarantee_text,
         budgets=() if effect.erased else budgets_of(uow, effect),
