@@ -113,3 +113,8 @@ def test_a_host_that_mixes_alphabets_is_warned_of(text):
 @pytest.mark.parametrize("text", ["ad\u200ca", "a\u200db", "1\u200f2", "سلام\u202e", "a\U000e0041"])
 def test_a_character_that_no_spelling_needs_is_unseen(text):
     assert deception.has_unseen(text)
+
+
+def test_a_huge_rule_for_many_elements_is_read():
+    rule = "".join(f"x{number}:0;" for number in range(9000)) + f"background:{'a ' * 40_000}"
+    assert readable(f"<style>p{{{rule}}}</style>" + "<p>x" * 4900).markup.count("<p>x</p>") == 4900

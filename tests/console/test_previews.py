@@ -99,7 +99,8 @@ def test_both_pages_say_at_once_what_an_amendment_changed(world, lead, staged):
     for effect in (refund, notice):
         text = lead.look_at(effect).text
         assert told in text and "We sent 120.00 USD" in text
-        assert "rule “amended”" not in text
+        assert "rule “amended”" not in text and "rule amended" not in text
+    assert lead.look_at(refund).text.count("Still needed 1 approval") == 1
 
 
 def test_a_page_that_follows_an_older_digest_asks_her_to_read_again(world, lead):
@@ -108,3 +109,13 @@ def test_a_page_that_follows_an_older_digest_asks_her_to_read_again(world, lead)
     assert "Read it again" not in lead.follow(address).text
     ok(world.step("lead", effect, "amend", params={"customer": "ada", "amount": 12000}))
     assert "It has changed since you opened it. Read it again" in lead.follow(address).text
+
+
+def test_a_preview_keeps_to_her_scopes(world, lead, staged):
+    refund, notice = staged
+    ok(world.step("lead", refund, "amend", params={"customer": "ada", "amount": 12000}))
+    ok(world.call("admin", "PATCH", "/v1/principals/lead", {"scopes": ["notice:*"]}))
+    text = lead.look_at(notice).text
+    assert "We sent [masked] as [masked]." in text and "120.00" not in text
+    ok(world.call("admin", "PATCH", "/v1/principals/lead", {"scopes": ["credit:*"]}))
+    assert "Your refund" not in lead.look_at(refund).text

@@ -60,7 +60,11 @@ def lookalikes(text: str) -> Iterator[str]:
         if len(word) <= _LONGEST_ADDRESS and {".", "@"} & set(word.strip(".")):
             address = in_unicode(unquote(word).strip("."))
             if alphabets := _mixed_in(address):
-                yield f"The address {address} mixes {' and '.join(alphabets)} letters."
+                odd = "".join(dict.fromkeys(_ALPHABETS[alphabets[1]].findall(address)))
+                yield (
+                    f"The address {address} mixes {' and '.join(alphabets)} letters: "
+                    f"“{odd}” is {alphabets[1]}."
+                )
 
 
 def in_unicode(address: str) -> str:

@@ -2,6 +2,7 @@
 
 from onceward.console.wording import counted
 from onceward.contract.values import Charge, Requirement
+from onceward.contract.views import Approval
 from onceward.domain.authority.policy import BuiltIn
 from onceward.ledger.queries.review import Review
 
@@ -9,7 +10,7 @@ _REASONS: dict[str, str] = {
     BuiltIn.CHECKPOINT: "every action of this kind needs a person's approval",
     BuiltIn.REPEAT: "it repeats an earlier action on purpose",
     BuiltIn.AFTER_REJECTION: "another like it was rejected within the last day",
-    BuiltIn.AMENDED: "it, or something that it follows, was changed",
+    BuiltIn.AMENDED: "it or what it follows was amended",
 }
 
 
@@ -22,6 +23,19 @@ def why_asked(rule: Requirement, review: Review) -> str:
         subject = "it" if review.changes else "what it follows"
         reason = f"{subject} was {from_to(changes.charge) if changes.charge else 'changed'}"
     return f"{reason[0].upper()}{reason[1:]}."
+
+
+def outstanding(approval: Approval) -> list[Requirement]:
+    """Any vote meets a built-in rule, so beside another rule it would read as a second person."""
+    written = [each for each in approval.needed if each.rule not in _REASONS]
+    return written or list(approval.needed[:1])
+
+
+def with_reasons(message: str) -> str:
+    """The cause of a pending effect, with a reason in place of each built-in rule's name."""
+    for name, reason in _REASONS.items():
+        message = message.replace(f" (rule {name})", f", because {reason}")
+    return message
 
 
 def who_is_needed(rule: Requirement) -> str:

@@ -6,10 +6,12 @@ from datetime import datetime
 from http import HTTPStatus
 from itertools import pairwise
 
+from onceward.console.effect.approval import with_reasons
 from onceward.console.wording import PROOFS, counted, is_asserted, tone_of
 from onceward.contract.values import EventData
 from onceward.contract.views import Effect, Event
 from onceward.contract.vocabulary import (
+    CauseCode,
     EventKind,
     EvidenceKind,
     ObservationKind,
@@ -154,6 +156,8 @@ def _remarks(data: EventData) -> list[str]:
     reason = data.reason or (data.vote.reason if data.vote else None)
     if data.remark:
         return [f"They wrote: {reason}"] if reason else []
+    if data.cause and data.cause.code is CauseCode.APPROVAL_REQUIRED:
+        cause = with_reasons(data.cause.message)
     remarks: list[str] = []
     for text in (
         cause,

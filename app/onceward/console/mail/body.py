@@ -12,7 +12,6 @@ from html.parser import HTMLParser
 import nh3
 from markupsafe import Markup
 
-from onceward.console import deception
 from onceward.console.mail import links, parsing
 from onceward.console.mail.styles import Attributes, Look, Sheet, classes_for
 from onceward.console.wording import with_marks
@@ -30,7 +29,7 @@ _VOID = {
 }
 _EMBEDDED = {"iframe", "object", "embed", "video", "audio", "svg"}
 _STYLE = re.compile(r"<style[^<>]*>([^<]*+(?:<(?!/style>)[^<]*+)*+)")
-_NOTE = Markup('<span class="mail-note">{}</span>')
+_NOTE = Markup(' <span class="mail-note">{}</span>')
 _HIDDEN = Markup('<mark class="mail-hidden">{}</mark>')
 _HAS_HIDDEN_TEXT = "It has text that is hidden from some or all readers. That is highlighted below."
 _GUARD = nh3.Cleaner(
@@ -143,7 +142,7 @@ class _Writer(HTMLParser):
         elif host := links.disguised_host(target):
             self.warnings.append(f"A link's address is disguised. It leads to {host}")
         if label.strip() != target:
-            self._note(f"leads to {deception.in_unicode(target)}")
+            self._note(f"leads to {target}")
 
     def _describe(self, tag: str, attributes: Attributes) -> None:
         """Says in words what is left out."""

@@ -5,6 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import attrgetter
 from typing import Self
 
 import tinycss2
@@ -19,6 +21,7 @@ _PIXELS = {None: 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16}
 _SELECTOR = re.compile(r"([\w-]*|\*)((?:[.#][\w-]+)*)")
 _SHRUNK = re.compile(r"scale[xy]?\(0[,)]|rect\([01](px)?[, ]|inset\((50|100)%|circle\(0[)p ]")
 _OFFSETS = ("text-indent", "left", "top", "right", "margin-left", "margin-top")
+_CLIPS = ("transform", "clip", "clip-path")
 _SIZES = ("height", "max-height", "width", "max-width")
 _AS_STYLES = {
     "color": "color",
@@ -26,6 +29,13 @@ _AS_STYLES = {
     "bgcolor": "background",
     "align": "text-align",
 }
+# One rule can apply to thousands of elements, so little of it is kept.
+_READ = {
+    *("color", "background", "background-color", "background-image", "opacity", "content"),
+    *("display", "visibility", "mso-hide", "overflow", *_OFFSETS, *_SIZES, *_CLIPS),
+    *("font", "font-size", "font-style", "font-weight", "text-align", "text-decoration"),
+}
+_LONGEST_VALUE = 100
 _LEAST_CONTRAST = 0.12
 _MOST_RULES_FOR_A_NAME = 50
 
@@ -40,7 +50,7 @@ class Sheet:
     def add(self, css: str) -> None:
         for rule in _style_rules(tinycss2.parse_stylesheet(css, True, True)):
             declared = _declarations(tinycss2.serialize(rule.content))
-            self.adds_text |= bool(re.search(r"[\"'][^\"']*\w", declared.get("content", "")[:200]))
+            self.adds_text |= bool(re.search(r"[\"'][^\"']*\w", declared.get("content", "")))
             for selector in tinycss2.serialize(rule.prelude).lower().split(","):
                 if match := _SELECTOR.fullmatch(re.split(r"[\s>+~]", selector.strip())[-1]):
                     names = [match[1] or "*", *re.findall(r"[.#][\w-]+", match[2])]
@@ -49,7 +59,11 @@ class Sheet:
     def of(self, tag: str, attributes: Attributes) -> Declarations:
         classes = (f".{each}" for each in attributes.get("class", "").lower().split())
         names = dict.fromkeys(["*", tag, *classes, f"#{attributes.get('id', '').lower()}"])
-        declared = {new: attributes[old] for old, new in _AS_STYLES.items() if old in attributes}
+        declared = {
+            new: attributes[old][:_LONGEST_VALUE]
+            for old, new in _AS_STYLES.items()
+            if old in attributes
+        }
         for name in names:
             for needed, more in self._rules.get(name, [])[-_MOST_RULES_FOR_A_NAME:]:
                 if needed <= names.keys():
@@ -116,19 +130,14 @@ def _style_rules(rules: list[tinycss2.ast.Node]) -> Iterator[tinycss2.ast.Qualif
 
 
 def _declarations(css: str) -> Declarations:
-    found = [
-        each
-        for each in (tinycss2.parse_blocks_contents(css, True, True) if css else ())
-        if each.type == "declaration"
-    ]
-    return {
-        each.lower_name: tinycss2.serialize(
-            token for token in each.value if token.type != "comment"
-        )
-        .strip()
-        .lower()
-        for each in sorted(found, key=lambda each: each.important)
-    }
+    parsed = tinycss2.parse_blocks_contents(css, True, True) if css else ()
+    found = [each for each in parsed if each.type == "declaration" and each.lower_name in _READ]
+    return {each.lower_name: _value(each) for each in sorted(found, key=attrgetter("important"))}
+
+
+def _value(declaration: tinycss2.ast.Declaration) -> str:
+    tokens = (token for token in declaration.value if token.type != "comment")
+    return str(tinycss2.serialize(tokens)).strip().lower()[:_LONGEST_VALUE]
 
 
 def _removes(declared: Declarations) -> bool:
@@ -144,9 +153,7 @@ def _removes(declared: Declarations) -> bool:
         or at_most("opacity", 0.1)
         or (cuts_off and any(at_most(name, 2) for name in _SIZES))
         or any(at_most(name, -500) for name in _OFFSETS)
-        or any(
-            _SHRUNK.search(declared.get(name, "")) for name in ("transform", "clip", "clip-path")
-        )
+        or any(_SHRUNK.search(declared.get(name, "")) for name in _CLIPS)
     )
 
 
@@ -155,6 +162,7 @@ def _pixels(value: str) -> float | None:
     return float(match[1]) * _PIXELS[match[2]] if match else None
 
 
+@lru_cache(maxsize=256)
 def _colour(value: str) -> RGBA | None:
     parsed = map(parse_color, tinycss2.parse_component_value_list(value) if value else ())
     return next((each for each in parsed if isinstance(each, RGBA)), None)
