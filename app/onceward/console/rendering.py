@@ -39,6 +39,7 @@ _ENVIRONMENT.filters |= {
     "named": wording.named,
     "number": "{:,}".format,
     "of_budget": wording.of_budget,
+    "outstanding": approval.outstanding,
     "percent": "{:.2f}%".format,
     "person": wording.person,
     "proof": wording.PROOFS.__getitem__,
