@@ -288,3 +288,10 @@ def test_a_misspelt_name_is_refused_when_strict(world):
 
 def test_every_situation_has_words():
     assert list(GUIDANCE) == list(Situation)
+
+
+def test_the_printed_commands_clear_what_closed_undone(world, onceward):
+    closed_undone(world)
+    for command in re.findall("^  onceward (.*)", onceward("effects backlog").out, re.M):
+        onceward(f"{command} --yes")
+    assert counts(world) == {}
