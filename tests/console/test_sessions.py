@@ -107,6 +107,16 @@ def test_a_form_that_is_sent_late_comes_back_and_waits_for_its_button(world, eff
     assert lead.follow(str(back.url)).status == 404
 
 
+def test_a_kept_selection_names_its_effects_and_hides_what_nobody_typed(world, effect, lead):
+    page = lead.open(f"/selection?id={effect['id']}")
+    world.clock.advance("12h")
+    told = lead.submit(page, "step", step="approve")
+    back = lead.submit(told, "token", token=world.token("lead"))
+    assert "Credit 150.00 USD to ada" in back.text and effect["digest"] not in back.text
+    lead.submit(back, "approve")
+    assert world.get(effect)["state"] == "authorized"
+
+
 def test_a_kept_form_is_only_for_the_same_person_in_the_same_browser(world, effect, lead):
     told = send_late(world, lead, effect)
     assert Visitor(world).sign_in("lead").open(told.form("token")[1]["next"]).status == 404

@@ -65,7 +65,8 @@ def double_tap(button):
 def accessibility_faults(page):
     """What axe-core rates as serious or critical."""
     require(AXE.exists(), "Run `make peers` to install axe-core.")
-    page.evaluate(AXE.read_text())
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text())
     violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(all => all.violations)")
     return [
         f"{violation['help']}: {node['html'][:200]}"

@@ -1,6 +1,6 @@
 """What happens without a session: the person signs in, and gets back any form that she sent."""
 
-import re
+from contextlib import suppress
 
 from starlette.responses import RedirectResponse, Response
 
@@ -12,8 +12,6 @@ from onceward.contract.problems import NotFound
 from onceward.contract.views import Effect
 from onceward.ledger.admin import sessions
 from onceward.ledger.queries import reading
-
-_EFFECT_PAGE = re.compile(r"/effects/(\w+)")
 
 routes = signed_in_router()
 
@@ -43,13 +41,14 @@ async def show_kept_form(context: Context, form_id: str) -> Response:
             "This form has been sent since, is over a day old, "
             "or was filled in by someone else or in another browser."
         )
-    return await context.page("kept", sent=sent, id=form_id, effect=await _effect_of(context, sent))
+    return await context.page(
+        "kept", sent=sent, id=form_id, effects=await _effects_of(context, sent)
+    )
 
 
-async def _effect_of(context: PageContext, sent: SentForm) -> Effect | None:
-    if not (page := _EFFECT_PAGE.match(sent.address)):
-        return None
-    try:
-        return await context.call(reading.get_effect, page[1])
-    except NotFound:
-        return None
+async def _effects_of(context: PageContext, sent: SentForm) -> list[Effect]:
+    found = []
+    for effect_id in sent.effect_ids:
+        with suppress(NotFound):
+            found.append(await context.call(reading.get_effect, effect_id))
+    return found

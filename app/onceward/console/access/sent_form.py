@@ -8,9 +8,12 @@ from typing import Self
 from cryptography.fernet import Fernet, InvalidToken
 from pydantic import BaseModel
 
+from onceward.console.forms import label_of
+
 # Forms carry these for the service. Nobody typed them.
-_UNTYPED = frozenset({"step", "digest", "version", "next", "tab"})
-_DIGEST = re.compile(r"[0-9a-f]{32}")
+_UNTYPED = re.compile(r"step|digest|version|seen|warned|tab|next|shown\..*|eff_[0-9a-f]+")
+_WORD = re.compile(r"[a-z-]+")
+_EFFECT_ID = re.compile(r"eff_[0-9a-f]+")
 
 
 class SentForm(BaseModel, frozen=True):
@@ -20,15 +23,27 @@ class SentForm(BaseModel, frozen=True):
     fields: list[tuple[str, str]]
 
     @property
-    def step(self) -> str | None:
-        return dict(self.fields).get("step")
+    def _path(self) -> str:
+        return self.address.partition("?")[0]
+
+    @property
+    def purpose(self) -> str:
+        """Its step, or else the words of its path, such as `group steps, start`."""
+        words = [part.replace("-", " ") for part in self._path.split("/") if _WORD.fullmatch(part)]
+        return dict(self.fields).get("step") or ", ".join(words)
+
+    @property
+    def effect_ids(self) -> list[str]:
+        """The effects that it acts on, named by its path or by its ticks."""
+        names = (*self._path.split("/"), *(name for name, _ in self.fields))
+        return [name for name in names if _EFFECT_ID.fullmatch(name)]
 
     @property
     def typed(self) -> list[tuple[str, str]]:
         return [
-            (name, value)
+            (label_of(name), value)
             for name, value in self.fields
-            if value.strip() and name not in _UNTYPED and not _DIGEST.fullmatch(value[-32:])
+            if value.strip() and not _UNTYPED.fullmatch(name)
         ]
 
     def sealed(self, secret: str) -> str:
