@@ -8,7 +8,8 @@ from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters
 from onceward.contract.strict_json import check_json
 from onceward.contract.validation import validated
-from onceward.ledger.loaders.ballots import Currency, Narrowing, Span
+from onceward.domain.authority.ballots import Span
+from onceward.ledger.loaders.ballots import Currency, Narrowing
 from onceward.ledger.queries import inbox
 
 LABELS = {

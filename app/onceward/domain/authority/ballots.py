@@ -33,6 +33,13 @@ class Need(NamedTuple):
         return Need(not self.as_a_rule, self.except_for)
 
 
+class Span(NamedTuple):
+    """Amounts in a unit's smallest part. Both ends are included."""
+
+    least: int | None = None
+    most: int | None = None
+
+
 def ballot_of(effect: Effect) -> str | None:
     """This is stored, so a change to it needs a migration."""
     if effect.state is not State.PENDING:

@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 
 from onceward.contract.requests import Filters
 from onceward.domain.authority import ballots
-from onceward.domain.authority.ballots import Need
+from onceward.domain.authority.ballots import Need, Span
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries import inbox
-from onceward.store.queries.inbox import Queue, Share, Span
+from onceward.store.queries.inbox import Queue, Share
 
 
 class Currency(NamedTuple):

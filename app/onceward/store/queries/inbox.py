@@ -24,7 +24,7 @@ from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters
 from onceward.contract.values import Charge
 from onceward.contract.vocabulary import NextStep, Role, Step
-from onceward.domain.authority.ballots import Need
+from onceward.domain.authority.ballots import Need, Span
 from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import STEP_STATES
@@ -74,13 +74,6 @@ class Count:
 
     def __bool__(self) -> bool:
         return self.number > 0
-
-
-class Span(NamedTuple):
-    """Amounts in a unit's smallest part. Both ends are included."""
-
-    least: int | None = None
-    most: int | None = None
 
 
 class Share(NamedTuple):
