@@ -88,6 +88,7 @@ def test_ctrl_c_stops_a_run_and_the_plan_finishes_it(world, onceward):
         line = "effects bulk redeliver --unresolved --reason R --plan p --yes --json"
         assert endings(onceward(line, status=3)) == {"done": 2, "not_tried": 3}
     assert "stopped" in onceward("effects groups list").out
+    world.clock.advance("1s")
     assert endings(onceward("effects apply p --yes --json")) == {"already_done": 2, "done": 3}
     newest, _ = onceward("effects groups list --json").json
     assert "finished" in onceward(f"effects groups stop {newest['id']}").out
