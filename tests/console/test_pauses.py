@@ -43,10 +43,22 @@ def test_a_form_with_nothing_chosen_pauses_nothing_and_keeps_the_reason(world, o
     with_mail(world)
     page = op.open("/pauses/new")
     assert not any("selected" in tag for tag in page.tags)
-    for chosen in ({}, {"provider": "mail", "type": "credit"}):
+    for chosen in ({}, {"provider": "biling"}, {"provider": "mail", "type": "credit"}):
         refused = op.submit(page, "reason", chosen, reason="Outage.")
         assert (refused.status, refused.form("reason")[1]["reason"]) == (422, "Outage.")
     assert world.items("/v1/pauses") == []
+
+
+def test_a_pause_holds_sends_until_it_is_lifted(world, provider, op, lead):
+    page = op.submit(op.open("/pauses/new"), "reason", provider="billing", reason="Outage.")
+    world.admit()
+    world.work()
+    assert "Provider billing Outage." in page.text and not provider.received("ada")
+    assert "Paused Provider billing Outage." in lead.open("/overview").text
+    [address] = (each for each in page.addresses if "/resume/" in each)
+    op.submit(op.follow(address), "at_once")
+    world.work()
+    assert provider.applied("ada") == 1
 
 
 def test_pausing_everything_says_what_it_will_hold(world, op):

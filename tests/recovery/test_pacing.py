@@ -1,5 +1,6 @@
 """A pause that is lifted gradually keeps its pace, stops on errors, and ends by itself."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -66,6 +67,13 @@ def test_nodes_share_one_pace_which_ends_when_the_queue_has_drained(world, kind)
     queue(world, 5, "d")
     world.work()
     assert sends(world) == 13
+
+
+def test_nodes_that_claim_at_once_share_one_trial(world):
+    paced(world, 12, first=3)
+    with world.another_node() as other, ThreadPoolExecutor(6) as pool:
+        claims = list(pool.map(lambda node: node.claim(), [world, other] * 3))
+    assert sum(map(len, claims)) == 3
 
 
 def test_the_rest_wait_until_all_of_the_first_are_accepted(world):

@@ -26,8 +26,8 @@ class Forecast(View):
     """How many effects wait to be sent, not counting those due more than 15 minutes from now."""
     seconds: int
     """The least time that sending them takes."""
-    expiring: int
-    """About how many would expire before their turn."""
+    expiring: int | None
+    """About how many would expire before their turn. Null if that was not worked out."""
 
 
 class Pacing(View):

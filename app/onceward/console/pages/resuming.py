@@ -15,7 +15,7 @@ from onceward.ledger.queries.pacings import forecast
 from onceward.ledger.queries.pause_board import pause_board
 
 _RECOVERING = "Sends were paced while the provider recovered."
-_PACED = "Sends are being paced. If errors return, they are paused."
+_PACED = "Pacing has begun. Pauses, below, shows how it goes."
 
 routes = signed_in_router()
 
@@ -89,7 +89,7 @@ async def _needs_another_look(context: PageContext, pause: Pause | NewPause, pac
     if "recalculate" in context.form:
         return True
     expiring = (await context.call(forecast, pause, pace)).expiring
-    return expiring > 0 and context.form.get("warned") != pace.model_dump_json()
+    return bool(expiring) and context.form.get("warned") != pace.model_dump_json()
 
 
 async def _resume_page(

@@ -107,7 +107,7 @@ def stop_pacing(uow: UnitOfWork, credential: Credential, pause_id: str) -> Pause
     """Puts the pause in force again, unless it is already."""
     operator, found = _find(uow, credential, pause_id)
     if pacer := documents.pacers.get(uow.tx, id=pause_id):
-        return restore_pause(uow, pacer, operator.name, "An operator stopped it.")
+        return restore_pause(uow, pacer, operator.name, f"It was stopped by {operator.name}.")
     return found
 
 
@@ -121,6 +121,7 @@ def _begin(uow: UnitOfWork, by: str, lifted: Pause, request: Pace) -> Pacing:
     pacer = Pacer(lifted, request, by, uow.now)
     documents.pacers.put(uow.tx, [pacer])
     _lift(uow, lifted)
+    uow.wakeups.tickets_in = timedelta(0)
     note(uow, by, EventKind.RESUMED, lifted, pace=request.model_dump())
     return view_of(uow, pacer)
 

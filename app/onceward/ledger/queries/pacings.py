@@ -17,6 +17,8 @@ from onceward.ledger.loaders.pacers import queues_of
 from onceward.ledger.queries.pages import page_of
 from onceward.store.queries import documents, queues, sends
 
+_LONG_QUEUE = 10_000
+
 
 @reads
 def list_pacings(uow: UnitOfWork, credential: Credential, paging: Paging) -> Page[Pacing]:
@@ -33,14 +35,17 @@ def forecast(
     return _forecast(uow, pause, pace.first, pace.per_second)
 
 
-def pacings_for(uow: UnitOfWork, operator: Principal) -> list[Pacing]:
-    """Only those within the operator's reach, since the figures count every effect."""
+def pacings_for(uow: UnitOfWork, operator: Principal, *, quick: bool = False) -> list[Pacing]:
+    """Only those within the operator's reach, since the figures count every effect.
+
+    `quick` is for a page that refreshes itself. It leaves out what would expire in a long queue.
+    """
     pacers = documents.pacers.all(uow.tx) if uow.paced else []
     within = [each for each in pacers if not type_beyond_reach(uow, operator, each.pause)]
-    return [view_of(uow, each) for each in sorted(within, key=lambda each: each.id)]
+    return [view_of(uow, each, quick=quick) for each in sorted(within, key=lambda each: each.id)]
 
 
-def view_of(uow: UnitOfWork, pacer: Pacer) -> Pacing:
+def view_of(uow: UnitOfWork, pacer: Pacer, *, quick: bool = False) -> Pacing:
     at_once = pacer.allowance(uow.now) if pacer.on_trial else 0
     return Pacing(
         pause=pacer.pause,
@@ -50,7 +55,7 @@ def view_of(uow: UnitOfWork, pacer: Pacer) -> Pacing:
         at=pacer.at,
         sent=pacer.sent,
         accepted=pacer.accepted,
-        left=_forecast(uow, pacer.pause, at_once, pacer.pace.per_second),
+        left=_forecast(uow, pacer.pause, at_once, pacer.pace.per_second, quick=quick),
     )
 
 
@@ -68,7 +73,12 @@ def type_beyond_reach(uow: UnitOfWork, operator: Principal, pause: Pause | NewPa
 
 
 def _forecast(
-    uow: UnitOfWork, pause: Pause | NewPause, at_once: int, per_second: float
+    uow: UnitOfWork,
+    pause: Pause | NewPause,
+    at_once: int,
+    per_second: float,
+    *,
+    quick: bool = False,
 ) -> Forecast:
     waiting, due_by = queues_of(uow, pause), uow.now + HORIZON
     providers = [uow.catalog.providers.get(name) for name in {each.provider for each in waiting}]
@@ -77,6 +87,8 @@ def _forecast(
         per_second = min(per_second, sum(r.count / r.period.total_seconds() for r in rates))
     queued = sends.count(uow.tx, waiting, due_by)
     seconds = ceil(max(0, queued - at_once) / per_second)
+    if quick and queued > _LONG_QUEUE:
+        return Forecast(queued=queued, seconds=seconds, expiring=None)
     # Putting the queue in order is costly, and needless if nothing at all expires meanwhile.
     alarm = queues.next_alarm(uow.tx)
     at_risk = queued and alarm and alarm - uow.now < timedelta(seconds=seconds)

@@ -37,7 +37,7 @@ def pause_board(uow: UnitOfWork, credential: Credential) -> Board:
     providers = sorted({each.spec.provider for each in types.values()})
     return Board(
         pauses=[each for each in uow.pauses if not type_beyond_reach(uow, operator, each)],
-        pacings=pacings_for(uow, operator),
+        pacings=pacings_for(uow, operator, quick=True),
         providers=providers,
         types=sorted(types),
         agents=sorted(
