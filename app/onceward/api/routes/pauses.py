@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
+from onceward.api.problems import documented
 from onceward.api.routing import Caller, PathName, router
 from onceward.contract.pacing import NewPacing, Pace, Pacing
 from onceward.contract.requests import NewPause, Paging
@@ -32,7 +33,7 @@ async def delete_pause(caller: Caller, id: PathName) -> None:
     await caller.call(pauses.resume, id)
 
 
-@routes.post("/pauses/{id}/pace")
+@routes.post("/pauses/{id}/pace", responses=documented(409))
 async def pace_pause(caller: Caller, id: PathName, request: Pace) -> Pacing:
     """Operator. Lifts the pause gradually. If errors return, it is in force again."""
     return await caller.call(pauses.pace, id, request)
@@ -44,7 +45,7 @@ async def list_pacings(caller: Caller, paging: Annotated[Paging, Query()]) -> Pa
     return await caller.call(pacings.list_pacings, paging)
 
 
-@routes.post("/pacings", status_code=201)
+@routes.post("/pacings", status_code=201, responses=documented(409))
 async def create_pacing(caller: Caller, request: NewPacing) -> Pacing:
     """Operator. Paces sends that were not paused. If errors return, they are paused."""
     return await caller.call(pauses.start_pacing, request)
