@@ -43,7 +43,7 @@ EXAMPLES: dict[str, JsonObject] = {
         "resource": "customer/cus_81",
         "charge": {"amount": 15000, "unit": "USD"},
         "digest": _DIGEST,
-        "approval": {"required": 1, "votes": [], "rules": [_RULE]},
+        "approval": {"required": 1, "votes": [], "rules": [_RULE], "needed": [_RULE]},
         "created_at": "2030-01-31T09:00:00Z",
         "updated_at": "2030-01-31T09:00:00Z",
         "expires_at": "2030-02-01T09:00:00Z",
