@@ -12,7 +12,8 @@ from tests.simulation.run import simulate
 from tests.simulation.themes import THEMES, seeds_of
 
 _EACH_THEME = list({theme.name: theme for theme in THEMES}.values())
-SEEDS = range(242)
+SEEDS = (*range(242), 269)
+"""The last is the first seed in which a reworded repeat is refused."""
 POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 253))) for theme in _EACH_THEME]
 _COUNT_FOR_A_WINDOW = ("verified", "rejected by an approver", "cancelled by an operator")
 _NEVER_COUNT = ("failed", "expired", "cancelled", "rejected")
