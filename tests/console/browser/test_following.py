@@ -20,8 +20,8 @@ UNTIL_TWO_WAIT = """
 {% extends "base.html" %}
 {% import "parts.html" as parts with context %}
 {% block content %}
-{% call parts.following("waiting", viewer.pending < 2) %}
-<details><summary>More</summary>{{ viewer.pending }} waiting</details>
+{% call parts.following("waiting", viewer.to_decide|number != "2") %}
+<details><summary>More</summary>{{ viewer.to_decide|number }} waiting</details>
 {% endcall %}
 <label>Note <input></label>
 {% endblock %}
