@@ -51,6 +51,7 @@ def test_an_outage_adds_up_by_provider_with_the_worst_first(world):
     ]
     assert whole["totals"] == [{"amount": 200, "unit": "EUR"}, {"amount": 9030, "unit": "USD"}]
     assert datetime.fromisoformat(whole["since"]) == began
+    assert [each["status"]["paused"] for each in whole["providers"]] == [True, False]
     assert len(world.items("/v1/effects/unresolved")) == 7
     assert counts(world, owner="post") == counts(world, provider="mail") == {"late": 2}
 
@@ -67,6 +68,7 @@ def test_the_command_line_shows_the_same_sums(world, onceward):
     }
     shown = onceward("effects backlog").out
     assert "billing: 30 effects, 90.30 USD, since 2031" in shown
+    assert "Paused by op: " in shown
     assert "In all: 32 effects, 2.00 EUR, 90.30 USD" in shown
     [late] = re.findall("^  onceward (.* late)$", shown, re.M)
     assert len(onceward(f"{late} --json").json) == 2

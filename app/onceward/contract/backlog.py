@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from onceward.contract.primitives import DayOrTime, Name, View
+from onceward.contract.providers import ProviderStatus
 from onceward.contract.requests import StrictOption
 from onceward.contract.situations import Situation
 from onceward.contract.values import Charge
@@ -52,6 +53,8 @@ class BacklogRow(Figures):
 
 class ProviderBacklog(Figures):
     provider: str
+    status: ProviderStatus | None = None
+    """Its health and pauses. Null for an agent, and for a provider that is no longer configured."""
     rows: tuple[BacklogRow, ...]
     """The worst comes first. Each effect is in exactly one."""
 

@@ -66,6 +66,10 @@ def _print_provider(
     output = rendering.console()
     heading = one_line(f"{provider.provider}: {_in_words(provider)}")
     output.print(Text(heading, "bold"), soft_wrap=True)
+    if status := provider.status:
+        pauses = (f"Paused by {each.by}: {each.reason}" for each in status.pauses)
+        for line in (status.summary, *pauses):
+            output.print(Text(one_line(line)), soft_wrap=True)
     cells = [
         (
             *(row.next_step or row.step or NextStep.WAIT, row.situation),

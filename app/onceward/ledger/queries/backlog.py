@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from onceward.contract.backlog import Backlog, BacklogQuery, BacklogRow, Figures, ProviderBacklog
+from onceward.contract.providers import ProviderStatus
 from onceward.contract.requests import Filters
 from onceward.contract.situations import Situation
 from onceward.contract.sums import added
@@ -13,6 +14,7 @@ from onceward.domain.views.guidance import GUIDANCE
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.queries.filters import normalized
+from onceward.ledger.queries.providers import provider_statuses
 from onceward.store.queries import backlog
 
 _WORST_FIRST = list(Situation)
@@ -33,7 +35,9 @@ def read_backlog(uow: UnitOfWork, credential: Credential, query: BacklogQuery) -
     parts = defaultdict[str, dict[Situation, list[Figures]]](dict)
     for provider, situation, figures in backlog.parts(uow.tx, viewer, filters):
         parts[provider].setdefault(situation, []).append(figures)
-    providers = sorted((_of_provider(name, parts[name]) for name in parts), key=_severity)
+    statuses = {each.name: each for each in provider_statuses.work(uow, credential)}
+    providers = [_of_provider(name, statuses.get(name), parts[name]) for name in parts]
+    providers.sort(key=_severity)
     return Backlog(**dict(added(providers)), at=uow.now, providers=tuple(providers))
 
 
@@ -50,7 +54,9 @@ def choices(uow: UnitOfWork, credential: Credential) -> Choices:
     return Choices(sorted({spec.provider for spec in specs}), sorted(owners))
 
 
-def _of_provider(provider: str, parts: Mapping[Situation, Sequence[Figures]]) -> ProviderBacklog:
+def _of_provider(
+    provider: str, status: ProviderStatus | None, parts: Mapping[Situation, Sequence[Figures]]
+) -> ProviderBacklog:
     rows = tuple(
         BacklogRow(
             **dict(added(parts[situation])),
@@ -61,7 +67,7 @@ def _of_provider(provider: str, parts: Mapping[Situation, Sequence[Figures]]) ->
         for situation in _WORST_FIRST
         if situation in parts
     )
-    return ProviderBacklog(**dict(added(rows)), provider=provider, rows=rows)
+    return ProviderBacklog(**dict(added(rows)), provider=provider, status=status, rows=rows)
 
 
 def _severity(each: ProviderBacklog) -> tuple[int, int, str]:
