@@ -22,6 +22,8 @@ class Changed(StrEnum):
     FACTS = "What the provider says about it has changed"
     APPROVAL = "Someone else has approved it"
     DELIVERY = "What is known of its delivery has changed"
+    CLOSURE = "It has closed, or been opened again,"
+    REMARKS = "Someone else has acknowledged it, assigned it or left a note"
     OWNER = "It has been given to another owner"
     COMPENSATION = "A compensation has been proposed"
 
@@ -34,12 +36,11 @@ _RELIES_ON = {
     Step.CONFIRM: (Changed.CONTENT, Changed.DELIVERY),
     Step.CANCEL: (Changed.CONTENT,),
     Step.RECONCILE: (),
-    Step.RESOLVE: (Changed.CONTENT, Changed.DELIVERY),
-    Step.REDELIVER: (Changed.CONTENT, Changed.DELIVERY),
+    Step.RESOLVE: (Changed.CONTENT, Changed.DELIVERY, Changed.REMARKS),
+    Step.REDELIVER: (Changed.CONTENT, Changed.DELIVERY, Changed.CLOSURE, Changed.REMARKS),
     Step.ASSIGN: (Changed.OWNER,),
-    Step.ACKNOWLEDGE: (Changed.DELIVERY,),
     Step.COMPENSATE: (Changed.CONTENT, Changed.DELIVERY, Changed.COMPENSATION),
-    Step.ACKNOWLEDGE: (Changed.DELIVERY,),
+    Step.ACKNOWLEDGE: (Changed.DELIVERY, Changed.CLOSURE),
     Step.NOTE: (),
 }
 _DIFFERS: dict[Changed, Callable[[Effect, Effect], bool]] = {
@@ -50,6 +51,7 @@ _DIFFERS: dict[Changed, Callable[[Effect, Effect], bool]] = {
         now.state is State.AUTHORIZED and any(vote not in seen.votes for vote in now.votes)
     ),
     Changed.DELIVERY: lambda seen, now: _delivery(seen) != _delivery(now),
+    Changed.CLOSURE: lambda seen, now: seen.state.closed != now.state.closed,
     Changed.OWNER: lambda seen, now: seen.owner != now.owner,
     Changed.COMPENSATION: lambda seen, now: seen.compensated_by != now.compensated_by,
 }
@@ -66,13 +68,21 @@ _STEP_RECORDED_AS = {
 }
 
 
-def what_changed(step: Step, seen: Effect, now: Effect) -> Changed | None:
+def what_changed(
+    step: Step, by: str, seen: Effect, since: Iterable[Event], now: Effect
+) -> Changed | None:
     """The first thing that the step relies on and that is no longer as the person saw it."""
-    return next((each for each in _RELIES_ON[step] if _DIFFERS[each](seen, now)), None)
+    changes = {change for change, differs in _DIFFERS.items() if differs(seen, now)}
+    # Only the history has a remark, which may say that the thing was done by hand.
+    if any(event.kind is EventKind.ASSIGNED and event.actor != by for event in since):
+        changes.add(Changed.REMARKS)
+    return next((each for each in _RELIES_ON[step] if each in changes), None)
 
 
-def require_unchanged(step: Step, seen: Effect, now: Effect) -> None:
-    if changed := what_changed(step, seen, now):
+def require_unchanged(
+    step: Step, by: str, seen: Effect, since: Iterable[Event], now: Effect
+) -> None:
+    if changed := what_changed(step, by, seen, since, now):
         refusal = StaleDigest if changed is Changed.CONTENT else VersionConflict
         raise refusal(
             f"{changed} since you saw it. {now.cause.message} Read it again, then decide.",

@@ -34,7 +34,6 @@ USE_CASES: dict[Step, UseCase[Any, views.Effect]] = {
     Step.RESOLVE: operate.resolve,
     Step.REDELIVER: operate.redeliver,
     Step.ASSIGN: operate.assign,
-    Step.ACKNOWLEDGE: operate.acknowledge,
     Step.COMPENSATE: compensate.compensate,
     Step.ACKNOWLEDGE: operate.acknowledge,
     Step.NOTE: operate.note,
@@ -63,7 +62,8 @@ def take_as_seen(
     `checked` is for an approval: see `staged.require_checked`.
     """
     person = uow.caller(credential)
-    effect = uow.find(person, effect_id, lock=True).effect
+    stored = uow.find(person, effect_id, lock=True)
+    effect = stored.effect
     if request.version is not None and request.version != effect.version:
         if not 0 < request.version < effect.version:
             raise VersionConflict("It is not as you saw it. Read it again, then decide.")
@@ -72,7 +72,10 @@ def take_as_seen(
             if step is Step.COMPENSATE and effect.compensated_by:
                 effect = uow.find(person, effect.compensated_by).effect
             return Taken(uow.view(effect, person), is_repeat=True)
-        seen.require_unchanged(step, history.rebuild(entries[: request.version]), effect)
+        then = history.rebuild(entries[: request.version])
+        since = (entry.view() for entry in entries[request.version :])
+        # It is opened, because it may have expired without a sweep having noticed.
+        seen.require_unchanged(step, person.name, then, since, uow.open(stored).effect)
         request = request.model_copy(update={"version": effect.version})
     if step is Step.APPROVE and effect.state is State.PENDING:
         changes = changed_amounts(uow, dependencies_of(uow, effect), person)
