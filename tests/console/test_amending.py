@@ -69,7 +69,7 @@ def test_lowering_does_not_excuse_her_other_change(world):
 @pytest.mark.parametrize(
     ("currency", "keys", "shown", "typed", "amount"),
     [
-        ("jpy", {}, "14000", "¥1,200", 1200),
+        ("jpy", {}, "14000", "¥1200", 1200),
         ("kwd", {}, "14.000", "1.25", 1250),
         ("huf", {"currency_decimals": "iso4217"}, "140.00", "120,50", 12050),
     ],

@@ -26,6 +26,11 @@ from onceward.console.mail.parsing import TooComplex
         '<p style="position:absolute;left:-9999px">secret</p>',
         '<p class="a X">secret</p><style>@media screen { div > p.x { display: none } }</style>',
         "<!--[if mso]><p>secret</p><![endif]-->",
+        "<!--[if !mso]><!--><p>secret</p><!--<![endif]-->",
+        "<![if !mso]>secret<![endif]>",
+        '<style>p { display: none !important }</style><p style="display:block">secret</p>',
+        '<style>p { display: block !important }</style><p style="display:none">secret</p>',
+        "<style>#a { display: none } .absent #a { display: block }</style><p id=a>secret</p>",
     ],
 )
 def test_hidden_text_is_shown_and_warned_of(html):
@@ -44,6 +49,8 @@ def test_hidden_text_is_shown_and_warned_of(html):
         ("Sign in", "https://bank.com@other.example/"),
         ("help@bank.com", "mailto:eve@bank.com"),
         ("www.bank.com", "javascript:go()"),
+        ("https://bank.example", "microsoft-edge:https://other.example"),
+        ("https://bank.example", "https://other.example:99999/"),
     ],
 )
 def test_a_link_that_claims_another_address_is_warned_of(label, target):
@@ -60,6 +67,9 @@ def test_a_link_that_claims_another_address_is_warned_of(label, target):
         '<a href="mailto:help@bank.com?subject=Hi">help@bank.com</a>',
         '<body style="background:#111"><p style="color:#fff">Hello</p></body>',
         '<table><td style="font-size:0"><div style="font-size:14px">Hello</div></table>',
+        '<style>p { display: none } a:hover { color: red }</style><p style="display:block">Hi</p>',
+        "<style>@media (prefers-color-scheme: dark) { p { color: #fff } }</style><p>Hello</p>",
+        '<!--[if !mso]><!--><meta charset="utf-8"><!--<![endif]--><p>Hello</p>',
         '<div style="display:none">&zwnj;&nbsp;</div>',
         "<!--[if mso]><xml><o:PixelsPerInch>96</o:PixelsPerInch></xml><![endif]-->",
         '<p dir="rtl">می&zwnj;خواهم&rlm;\r\n\t👨&zwj;👩&zwj;👧</p>',
@@ -69,6 +79,39 @@ def test_an_honest_email_raises_no_warning(html):
     body = readable(html)
     assert not body.warnings and "unseen" not in body.markup
     assert not [each for text in body.texts for each in deception.lookalikes(text)]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<a HREF\n= "ms-w&#111;rd:other.example">Open</a>',
+        '<form action="/a"><button formaction="ms-word:other.example">Open</button></form>',
+        '<input type="submit" formaction="ms-word:other.example">',
+        '<svg><a xlink:href="ms-word:other.example"><text>Open</text></a></svg>',
+        '<!--[if mso]><a href="ms-w&#111;rd:other.example">Open</a><![endif]-->',
+        "<!--[if mso]><v:rect href=ms-word:other.example></v:rect><![endif]-->",
+    ],
+)
+def test_every_target_is_shown_as_text(html):
+    body = readable(f"{html} Write href=x.")
+    assert "to ms-word:other.example<" in body.markup and "Write href=x." in body.markup
+    assert any("some mail programs" in each for each in body.warnings) == ("mso" in html)
+
+
+@pytest.mark.parametrize(
+    "css",
+    [
+        "[id=a] { display: none }",
+        "span:first-of-type { color: white }",
+        "@layer any { #a { display: none } }",
+        "@media not print { #a { font-size: 0 } }",
+        "p { #a { display: none } }",
+        "#a { display: none }" + "#a { font-weight: bold }" * 50,
+    ],
+)
+def test_a_hiding_rule_that_is_not_understood_is_warned_of(css):
+    [warning] = readable(f"<style>{css}</style><p>We will <span id=a>not</span> pay</p>").warnings
+    assert "may hide" in warning
 
 
 def test_only_structure_and_text_are_kept():

@@ -32,9 +32,9 @@ def parse_money(
             raise Invalid.at(field, f"write an amount without a minus sign, such as {example}")
         if mark.casefold() not in allowed:
             raise Invalid.at(field, f"this amount is in {unit.upper()}, so leave out “{mark}”")
-    if len(readings) > 1 and places:
+    if len(readings) > 1:
         raise Invalid.at(field, _which_of(found[2], readings, places))
-    amount = max(readings)  # Where there are no decimals, a separator can only group thousands.
+    [amount] = readings
     written = -int(amount.as_tuple().exponent)
     # A fourth decimal of zero is how to say that 1.234 is not a thousand and more.
     if written > places + (places == 3) or amount.scaleb(places) % 1 > 0:
@@ -68,6 +68,8 @@ def _is_whole(digits: str) -> bool:
 
 def _which_of(number: str, readings: list[Decimal], places: int) -> str:
     small, large = readings
-    if small.scaleb(places) % 1 > 0:
-        return f"{number} could be read two ways; write {large}, or use at most {places} decimals"
-    return f"{number} could be read two ways; write {large} or {small:.{4 if places > 2 else 2}f}"
+    if small.scaleb(places) % 1 == 0:
+        other = f" or {small:.{4 if places > 2 else 2 if places else 0}f}"
+    else:
+        other = f", or use at most {places} decimals" if places else ", since it has no decimals"
+    return f"{number} could be read two ways; write {large}{other}"

@@ -32,6 +32,7 @@ _STYLE = re.compile(r"<style[^<>]*>([^<]*+(?:<(?!/style>)[^<]*+)*+)")
 _NOTE = Markup(' <span class="mail-note">{}</span>')
 _HIDDEN = Markup('<mark class="mail-hidden">{}</mark>')
 _HAS_HIDDEN_TEXT = "It has text that is hidden from some or all readers. That is highlighted below."
+_DIFFERS_BY_PROGRAM = "It has content that is hidden in some mail programs and shown in others."
 _GUARD = nh3.Cleaner(
     tags=_KEPT | {"mark", "bdi"},
     attributes={"*": {"class", "dir"}, "td": {"colspan"}, "table": {"role"}},
@@ -68,6 +69,8 @@ def readable(source: str) -> Body:
         raise parsing.TooComplex from None
     if sheet.adds_text:
         writer.warnings.append("Its styles add text that is not shown here. Read its source.")
+    if sheet.may_hide_more:
+        writer.warnings.append("Its styles may hide text that is shown here. Read its source.")
     markup = Markup(_GUARD.clean("".join(writer.written)))
     return Body(markup, ["".join(writer.text), *writer.targets], writer.warnings)
 
@@ -78,6 +81,7 @@ class _Writer(HTMLParser):
         self.written, self.text = list[str](), list[str]()
         self.targets, self.warnings = list[str](), list[str]()
         self._sheet, self._open = sheet, [_Open("", "", Look())]
+        self._is_conditional = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = {name: value or "" for name, value in attrs}
@@ -114,8 +118,10 @@ class _Writer(HTMLParser):
     def handle_data(self, data: str) -> None:
         if self._open[-1].tag == "style":
             return
-        if self._open[-1].look.hides:
-            self._show_hidden(data)
+        if self._is_conditional or self._open[-1].look.hides:
+            self._show_hidden(
+                data, _DIFFERS_BY_PROGRAM if self._is_conditional else _HAS_HIDDEN_TEXT
+            )
             return
         self.text.append(data)
         self.written.append(with_marks(data))
@@ -124,12 +130,21 @@ class _Writer(HTMLParser):
                 each.label.append(data)
 
     def handle_comment(self, data: str) -> None:
-        self._show_hidden(html.unescape(parsing.text_for_outlook(data)))
+        if data.lstrip().lower().startswith("[if"):
+            self._is_conditional = True
+            text, targets = parsing.for_outlook(data)
+            self._show_hidden(text, _DIFFERS_BY_PROGRAM)
+            for target in targets:
+                self.warnings.append(_DIFFERS_BY_PROGRAM)
+                self._show_target(text if len(targets) == 1 else "", target)
+        # What stands between a condition and a later comment that ends it is hidden in Outlook.
+        if "[endif]" in data.lower():
+            self._is_conditional = False
 
-    def _show_hidden(self, text: str) -> None:
+    def _show_hidden(self, text: str, warning: str) -> None:
         # Layouts are full of hidden spaces, which say nothing.
         if text.strip(" \t\r\n\u00a0\u00ad\u034f\u2007\u200b\u200c\ufeff"):
-            self.warnings.append(_HAS_HIDDEN_TEXT)
+            self.warnings.append(warning)
             self.text.append(f"\n{text}\n")
             self.written.append(_HIDDEN.format(with_marks(text)))
         else:
@@ -146,7 +161,7 @@ class _Writer(HTMLParser):
 
     def _describe(self, tag: str, attributes: Attributes) -> None:
         """Says in words what is left out."""
-        source = attributes.get("src", "")
+        source = attributes.get("src") or attributes.get("data", "")
         origin = f" from {source}" if source and not source.startswith("data:") else ""
         if tag == "img":
             self._note(f"Picture {attributes.get('alt', '')}".strip() + origin)
@@ -156,8 +171,10 @@ class _Writer(HTMLParser):
             self._note(f"A form that is sent to {attributes.get('action') or 'no address'}")
         elif tag == "input":
             self._note(f"Field {attributes.get('value', '')}".strip())
-        elif tag in ("base", "area") and (target := attributes.get("href")):
-            self._note(f"Links may lead to {target}")
+        for name in ("href", "xlink:href", "formaction"):
+            if (target := attributes.get(name)) and (tag, name) != ("a", "href"):
+                self.targets.append(target)
+                self._note(f"{'Refers' if tag == 'link' else 'May lead'} to {target}")
 
     def _note(self, text: str) -> None:
         self.written.append(_NOTE.format(with_marks(text)))

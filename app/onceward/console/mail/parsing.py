@@ -1,6 +1,8 @@
 """Parses an email's HTML as a browser does, at a bounded cost."""
 
 import re
+import secrets
+from html import unescape
 
 import nh3
 
@@ -15,11 +17,12 @@ _FORMATTING = re.compile(
     r"<(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/]", re.IGNORECASE
 )
 _UNREAD = {"script", "title"}
-# Addresses are kept so that they can be shown as text.
-_SCHEMES = {*nh3.ALLOWED_URL_SCHEMES, "cid", "data", "file", "javascript"}
+_ADDRESSES = ("href", "xlink:href", "formaction", "action", "src", "data")
+_ADDRESS_NAME = re.compile(rf"(?:{'|'.join(_ADDRESSES)})(?=\s*=)", re.IGNORECASE)
+_TARGET = re.compile(r"""(?:href|action)\s*=\s*("[^"]*|'[^']*|[^\s>]*)""", re.IGNORECASE)
 _ATTRIBUTES = {
     *("style", "class", "id", "hidden", "color", "text", "bgcolor", "align", "dir", "colspan"),
-    *("href", "src", "alt", "action", "value"),
+    *("alt", "value"),
 }
 
 
@@ -43,24 +46,25 @@ def well_formed(html: str) -> str:
 
     # A fragment has no body, and its colours would be lost with it.
     html = _BODY_TAG.sub(r"<\1div", html)
+    # The parser drops an address that it distrusts, so each passes through under another name.
+    suffix = secrets.token_hex(8)
+    html = _ADDRESS_NAME.sub(rf"\g<0>{suffix}", html)
     parsed = nh3.clean(
         html,
         tags={name.lower() for name in _TAG_NAME.findall(html)} - _UNREAD | {"tbody", "tr"},
         clean_content_tags=_UNREAD,
-        attributes={"*": _ATTRIBUTES},
+        attributes={"*": _ATTRIBUTES | {name + suffix for name in _ADDRESSES}},
         attribute_filter=within_budget,
         strip_comments=False,
         link_rel=None,
-        url_schemes=_SCHEMES,
     )
     if left <= 0 or parsed.count("<") > 4 * MOST_TAGS:
         raise TooComplex
-    return parsed
+    return parsed.replace(suffix, "")
 
 
-def text_for_outlook(comment: str) -> str:
-    """The text in a conditional comment, which only Outlook shows."""
-    condition, _, inner = comment.partition("]>")
-    if not condition.lstrip().startswith("[if"):
-        return ""
-    return nh3.clean(inner, tags=set(), clean_content_tags={"xml", "style", *_UNREAD}).strip()
+def for_outlook(comment: str) -> tuple[str, list[str]]:
+    """The text and the links' targets in a conditional comment, which only Outlook shows."""
+    inner = comment.partition("]>")[2].removesuffix("<!")
+    text = nh3.clean(inner, tags=set(), clean_content_tags={"xml", "style", *_UNREAD})
+    return unescape(text).strip(), [unescape(each.lstrip("\"'")) for each in _TARGET.findall(inner)]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
@@ -40,21 +40,58 @@ _LEAST_CONTRAST = 0.12
 _MOST_RULES_FOR_A_NAME = 50
 
 
+@dataclass(frozen=True, slots=True)
+class _Rule:
+    names: set[str]
+    declared: Declarations
+    important: Declarations
+    hides: bool
+
+
 class Sheet:
     """The rules of `<style>` elements. A selector is judged by its last part alone."""
 
     def __init__(self) -> None:
         self.adds_text = False
-        self._rules = defaultdict[str, list[tuple[set[str], Declarations]]](list)
+        self.may_hide_more = False
+        """A rule hides something, and it is not known what."""
+        self._rules = defaultdict[str, list[_Rule]](list)
 
     def add(self, css: str) -> None:
-        for rule in _style_rules(tinycss2.parse_stylesheet(css, True, True)):
-            declared = _declarations(tinycss2.serialize(rule.content))
+        self._add(tinycss2.parse_stylesheet(css, True, True))
+
+    def _add(self, nodes: list[tinycss2.ast.Node], within: str = "") -> None:
+        """`within` names what encloses these rules, unless they apply as if nothing did."""
+        for node in nodes:
+            if node.type not in ("qualified-rule", "at-rule") or not node.content:
+                continue
+            prelude = tinycss2.serialize(node.prelude).lower()
+            inner = tinycss2.parse_blocks_contents(node.content, True, True)
+            is_condition = node.type == "at-rule" and node.lower_at_keyword in ("media", "supports")
+            is_usual = is_condition and not re.search("dark|print", prelude)
+            self._add(inner, within if is_usual else f"{within} {prelude}")
+            declared = _declarations(inner)
             self.adds_text |= bool(re.search(r"[\"'][^\"']*\w", declared.get("content", "")))
-            for selector in tinycss2.serialize(rule.prelude).lower().split(","):
-                if match := _SELECTOR.fullmatch(re.split(r"[\s>+~]", selector.strip())[-1]):
-                    names = [match[1] or "*", *re.findall(r"[.#][\w-]+", match[2])]
-                    self._rules[names[-1]].append((set(names), declared))
+            if node.type == "qualified-rule" and not within:
+                self._add_rule(prelude, declared, _declarations(inner, only_important=True))
+            elif "dark" in within:  # Its colours would be judged against a light background.
+                self.may_hide_more |= _hides(
+                    declared | {"color": "black", "background-color": "white"}
+                )
+            else:
+                self.may_hide_more |= _hides(declared)
+
+    def _add_rule(self, selectors: str, declared: Declarations, important: Declarations) -> None:
+        hides = _hides(declared)
+        for selector in selectors.split(","):
+            parts = [_SELECTOR.fullmatch(each) for each in re.split(r"[\s>+~]", selector.strip())]
+            self.may_hide_more |= hides and not all(parts)
+            if match := parts[-1]:
+                names = [match[1] or "*", *re.findall(r"[.#][\w-]+", match[2])]
+                rules = self._rules[names[-1]]
+                rules.append(_Rule(set(names), declared, important, hides))
+                if len(rules) > _MOST_RULES_FOR_A_NAME:
+                    self.may_hide_more |= rules.pop(0).hides
 
     def of(self, tag: str, attributes: Attributes) -> Declarations:
         classes = (f".{each}" for each in attributes.get("class", "").lower().split())
@@ -64,13 +101,27 @@ class Sheet:
             for old, new in _AS_STYLES.items()
             if old in attributes
         }
-        for name in names:
-            for needed, more in self._rules.get(name, [])[-_MOST_RULES_FOR_A_NAME:]:
-                if needed <= names.keys():
-                    declared |= more
+        rules = [
+            rule
+            for name in names
+            for rule in self._rules.get(name, [])
+            if rule.names <= names.keys()
+        ]
+        # A rule that shows may not apply for every reader, so one that hides prevails over it.
+        rules.sort(key=attrgetter("hides"))
+        for rule in rules:
+            declared |= rule.declared
         if "hidden" in attributes or tag == "template":
             declared["display"] = "none"
-        return declared | _declarations(attributes.get("style", ""))
+        inline = _declarations(
+            tinycss2.parse_blocks_contents(attributes.get("style", ""), True, True)
+        )
+        declared |= inline
+        inline_hides = _hides(inline)
+        for rule in rules:
+            if rule.hides or not inline_hides:
+                declared |= rule.important
+        return declared
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,21 +169,14 @@ def classes_for(declared: Declarations) -> list[str]:
     return [f"mail-{name}" for name, applies in found.items() if applies]
 
 
-def _style_rules(rules: list[tinycss2.ast.Node]) -> Iterator[tinycss2.ast.QualifiedRule]:
-    for rule in rules:
-        if rule.type == "qualified-rule":
-            yield rule
-        elif rule.type == "at-rule" and rule.lower_at_keyword in ("media", "supports"):
-            condition = tinycss2.serialize(rule.prelude)
-            # A dark scheme's colours would be judged against the light scheme's background.
-            if rule.content and not re.search("dark|print", condition):
-                yield from _style_rules(tinycss2.parse_rule_list(rule.content, True, True))
+def _hides(declared: Declarations) -> bool:
+    return bool(declared) and Look().within(declared).hides
 
 
-def _declarations(css: str) -> Declarations:
-    parsed = tinycss2.parse_blocks_contents(css, True, True) if css else ()
-    found = [each for each in parsed if each.type == "declaration" and each.lower_name in _READ]
-    return {each.lower_name: _value(each) for each in sorted(found, key=attrgetter("important"))}
+def _declarations(nodes: list[tinycss2.ast.Node], only_important: bool = False) -> Declarations:
+    found = [each for each in nodes if each.type == "declaration" and each.lower_name in _READ]
+    found.sort(key=attrgetter("important"))
+    return {each.lower_name: _value(each) for each in found if each.important or not only_important}
 
 
 def _value(declaration: tinycss2.ast.Declaration) -> str:
