@@ -157,8 +157,24 @@ def lower_and_approve(lead, refund):
     return lead.submit(lead.take(refund, "amend", {"params.amount": "120"}), "approve")
 
 
+def places(page):
+    return {tag["name"]: tag["value"] for tag in page.tags if tag.get("name", "")[:6] == "place."}
+
+
+def correct(lead, page):
+    return lead.submit(page, "amend", places(page))
+
+
+def move(world, refund, amount, by="lead"):
+    ok(world.step(by, refund, "amend", params={"customer": "ada", "amount": amount}))
+
+
+def reword(world, email, memo, by="lead"):
+    ok(world.step(by, email, "amend", params=email["params"] | {"memo": memo}))
+
+
 @pytest.mark.parametrize("is_refund_sent_first", [False, True])
-def test_she_corrects_the_staged_email_and_approves_both_in_four_taps(
+def test_she_corrects_the_staged_email_and_approves_both(
     world, provider, lead, is_refund_sent_first
 ):
     refund, email = stage(world, "Order 140 of 2140.00:\nwe refund $140 (140,00 USD), or 140.00.")
@@ -166,7 +182,7 @@ def test_she_corrects_the_staged_email_and_approves_both_in_four_taps(
     assert page.url.path.endswith(email["id"]) and "Correct to 120.00 USD" in page.text
     if is_refund_sent_first:
         world.work()
-    assert "Your approval is recorded" in lead.submit(lead.submit(page, "amend"), "approve").text
+    assert "Your approval is recorded" in lead.submit(correct(lead, page), "approve").text
     world.work(over="5s")
     memo = world.get(email)["params"]["memo"]
     assert memo == "Order 140 of 2140.00:\nwe refund $120 (120,00 USD), or 120.00."
@@ -209,10 +225,136 @@ def test_rewording_the_staged_email_still_needs_another_approver(world, lead):
 def test_a_correction_changes_only_the_amounts_in_an_email(world, lead):
     world.configure(**mailing())
     refund = propose(world, amount=140000)
-    html = '<td width="1400">\r\n\t<a href="/o/1400.00">${}</a>\u00a0€{}</td>'
+    html = '<td width="1400">\r\n\t<a href="/o/1400.00">${}</a>\u00a0{} USD</td>'
     before = letter(subject="1400 USD back", html=html.format("1,400.00", "1.400,00"))
     email = world.admit(type="smtp", key="mail", params=before, after={"refund": refund["id"]})
     page = lead.submit(lead.take(refund, "amend", {"params.amount": "1200.50"}), "approve")
-    assert "approve" in lead.submit(page, "amend").steps
+    assert "approve" in correct(lead, page).steps
     after = {"subject": "1200.50 USD back", "html": html.format("1,200.50", "1.200,50")}
     assert world.get(email)["params"] == email["params"] | after
+
+
+@pytest.mark.parametrize(
+    ("amounts", "memo"),
+    [
+        ((500, 900000), "We refund $9000, and a $9000 voucher."),
+        ((500, 300), "We refund $3, and a $3 voucher."),
+        ((900000,), "We refund $9000, and a $5 voucher."),
+    ],
+)
+def test_only_a_lowering_of_the_amount_it_was_written_for_is_exempt(world, amounts, memo):
+    refund, email = stage(world, "We refund $140, and a $5 voucher.")
+    for amount in amounts:
+        move(world, refund, amount)
+    reword(world, email, memo)
+    assert world.step("lead", email, "approve").status_code == 403
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "released", "reworded"])
+def test_she_cannot_approve_a_figure_that_the_refund_no_longer_has(
+    world, provider, lead, meanwhile
+):
+    refund, email = stage(world, "We refund $140.")
+    move(world, refund, 500)
+    reword(world, email, "We refund $5.")
+    ok(world.step("lead", email, "approve"))
+    move(world, refund, 12000)
+    if meanwhile == "nothing":
+        ok(world.step("lead", email, "revoke", reason="Again."))
+    elif meanwhile == "reworded":
+        reword(world, email, "Sorry. We refund $5.", by="boss")
+    else:
+        ok(world.step("lead", refund, "approve"))
+        world.work(over="5s")
+    assert world.step("lead", email, "approve").status_code == 403
+    assert "approve" not in lead.look_at(email).steps and not provider.received("mail")
+    reword(world, email, "We refund $120.")
+    ok(world.step("lead", email, "approve"))
+
+
+def test_an_email_proposed_after_an_amendment_was_written_for_that_amount(world, lead):
+    refund, first = stage(world, "Hello.")
+    move(world, refund, 12000)
+    world.work(over="5s")
+    params = first["params"] | {"customer": "late", "memo": "$120 of your $140 order."}
+    email = world.admit(type="email", key="late", params=params, after={"refund": refund["id"]})
+    move(world, refund, 10000)
+    assert "approve" in correct(lead, lead.look_at(email)).steps
+    assert world.get(email)["params"]["memo"] == "$100 of your $140 order."
+
+
+def test_she_sees_each_place_and_chooses_among_several(world, lead):
+    memo = "Refund ${} of your $140.00 order; fee EUR 140.00"
+    refund, email = stage(world, memo.format("140.00"))
+    page = lower_and_approve(lead, refund)
+    assert "Refund $140.00 120.00 of your" in page.text
+    refused = lead.submit(page, "amend")
+    assert refused.status == 422 and "Tick each place" in refused.text
+    first, _ = places(page)
+    for _ in range(2):
+        answer = lead.submit(page, "amend", {first: "120.00"})
+        assert (answer.status, places(answer), "approve" in answer.steps) == (200, {}, True)
+    assert world.get(email)["params"]["memo"] == memo.format("120.00")
+    move(world, refund, 9950)
+    assert "approve" in lead.submit(lead.look_at(email), "amend").steps
+    assert world.get(email)["params"]["memo"] == memo.format("99.50")
+
+
+def test_other_currencies_and_longer_numbers_are_not_offered(world, lead):
+    memo = "€140.00, 140.00 CAD, CA$140.00, 1 140,00 USD, 1\u202f140.00, 1'140.00, $140 000, US${}"
+    refund, email = stage(world, memo.format(140))
+    correct(lead, lower_and_approve(lead, refund))
+    assert world.get(email)["params"]["memo"] == memo.format(120)
+
+
+def test_a_correction_writes_only_the_figure_that_was_shown(world, lead):
+    refund, email = stage(world, "We refund $140.")
+    move(world, refund, 12000)
+    page = lead.look_at(email)
+    move(world, refund, 500, by="boss")
+    assert lead.submit(page, "amend").status == 409
+    assert world.get(email)["params"] == email["params"]
+
+
+def test_a_selection_leaves_out_what_follows_a_changed_amount(world, lead):
+    refund, email = stage(world, "We refund $140.")
+    lower_and_approve(lead, refund)
+    world.work(over="5s")
+    page = lead.open(f"/selection?id={email['id']}")
+    assert "1 left out" in page.text and "now 120.00 USD" in page.text
+    assert page.ids == [email["id"]] and "Approve ticked" not in page.text
+
+
+def notice_behind(world):
+    """Its text is rendered from the refund's parameters, so its own digest does not cover it."""
+    world.configure(**mailing())
+    refund, params = propose(world), {"person": "ada", "code": "1"}
+    return refund, world.admit(
+        type="notice", key="n", params=params, after={"refund": refund["id"]}
+    )
+
+
+def add_memo(world, refund):
+    ok(world.step("boss", refund, "amend", params=refund["params"] | {"memo": "Changed."}))
+
+
+def test_a_page_from_before_a_dependency_was_amended_approves_nothing(world, lead):
+    refund, notice = notice_behind(world)
+    page, review = lead.look_at(notice), lead.open(f"/selection?id={notice['id']}")
+    add_memo(world, refund)
+    assert "It changed after you reviewed it" in lead.submit(review, "reason", step="approve").text
+    answer = lead.submit(page, "approve")
+    assert (answer.status, world.get(notice)["approval"]["votes"]) == (409, [])
+    assert "Your approval is recorded" in lead.submit(answer, "approve").text
+
+
+def test_an_old_page_does_not_bring_back_a_vote_that_a_dependency_voided(world, lead):
+    refund, notice = notice_behind(world)
+    add_memo(world, refund)
+    page = lead.look_at(notice)
+    assert "Your approval is recorded" in lead.submit(page, "approve").text
+    ok(world.step("lead", refund, "approve"))
+    world.work(over="5s")
+    answer = lead.submit(page, "approve")
+    assert (answer.status, world.get(notice)["approval"]["votes"]) == (409, [])
+    assert "Your approval is recorded" in lead.submit(answer, "approve").text

@@ -54,7 +54,7 @@ def test_one_that_changed_or_was_decided_meanwhile_is_left_and_named(world, lead
 def test_a_vote_that_is_not_the_last_says_who_is_still_needed(world, lead):
     world.configure(**billing(LARGE | {"approvals": 2}))
     world.admit("ada", 15000)
-    assert "Waits for 1 approval." in decide(lead, review_all(lead)).text
+    assert "Waits for 1 approval from any approver." in decide(lead, review_all(lead)).text
 
 
 def test_a_rejection_needs_a_reason_and_the_refused_form_keeps_its_ticks(world, lead, three):

@@ -44,6 +44,11 @@ def who_is_needed(rule: Requirement) -> str:
     return f"{_approvals(rule)}, for the rule “{rule.rule}”."
 
 
+def waits_for(approval: Approval) -> str:
+    needed = " and ".join(map(_approvals, outstanding(approval)))
+    return needed and f"Waits for {needed}."
+
+
 def from_to(charges: tuple[Charge, Charge]) -> str:
     before, after = charges
     was = str(before).removesuffix(f" {after.unit}")

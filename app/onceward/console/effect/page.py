@@ -8,7 +8,7 @@ from onceward.console.effect.step_forms import StepForms
 from onceward.console.routing import Context, signed_in_router
 from onceward.contract.problems import OncewardError, Problem, TooLate, Unauthenticated
 from onceward.contract.views import Effect
-from onceward.contract.vocabulary import Step
+from onceward.contract.vocabulary import State, Step
 from onceward.ledger.queries import reading
 from onceward.ledger.queries.effect_detail import effect_detail
 from onceward.ledger.queries.step_inputs import staged_to_check, step_inputs
@@ -43,7 +43,8 @@ async def take_step(context: Context, effect_id: str) -> Response:
         effect = await context.call(reading.get_effect, effect.id)
         return await queue.onward(context, step, effect, *notices.too_late(step, effect))
     except OncewardError as refusal:
-        return await _page(context, effect.id, refusal.problem, is_amending=step is Step.AMEND)
+        is_amending = step is Step.AMEND and not forms.is_correction
+        return await _page(context, effect.id, refusal.problem, is_amending=is_amending)
     by, seen_digest = context.credential.name, context.form.get("digest", "")
     notice = notices.after(step, effect, forms.inputs, by, seen_digest)
     if step is Step.APPROVE and (staged := await context.call(staged_to_check, effect.id)):
@@ -55,8 +56,8 @@ async def take_step(context: Context, effect_id: str) -> Response:
 async def _take(context: PageContext, forms: StepForms) -> Effect:
     step, request, effect = forms.step, forms.request(), forms.effect
     if step is not Step.RECONCILE:
-        checked = context.form.get("checked")
-        return (await context.call(take_as_seen, effect.id, step, request, checked)).effect
+        follows, checked = context.form.get("follows", "0"), context.form.get("checked")
+        return (await context.call(take_as_seen, effect.id, step, request, follows, checked)).effect
     if await context.call(has_taken, effect.id, step, request):
         return effect
     # A question to the provider relies on nothing that the page showed.
@@ -84,12 +85,15 @@ async def _page(
         return context.redirect(
             f"/effects/{effect.id}", "You cannot amend it now.", "wait", carried
         )
+    # A region asks for the page with the digest on the screen, to learn if that has changed.
+    has_changed = context.request.query_params.get("read", "") not in ("", effect.digest)
     return await context.page(
         "effect",
         refusal.status,
         detail=detail,
         queue=await queue.position(context, effect.id),
-        read=context.request.query_params.get("read"),
+        has_changed=has_changed,
+        is_moving=not (effect.state.closed or effect.state is State.DEAD_LETTER or has_changed),
         is_refresh=context.is_refresh,
         milestones=timeline.milestones(effect, detail.events),
         entries=timeline.entries(effect, detail.events),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from onceward.console.effect import amendment, verdict
+from onceward.console.effect import amendment, correction, verdict
 from onceward.console.effect.fields import Field
 from onceward.console.forms import Refusal, refusal_of
 from onceward.contract import requests
@@ -62,7 +62,9 @@ class StepForms:
         }
         if "version" not in given:
             raise Invalid.at("version", "it is required")
-        if self.step is Step.AMEND:
+        if self.step is Step.AMEND and self.is_correction:
+            given["params"] = correction.params_from(self.inputs, effect.params, self.sent)
+        elif self.step is Step.AMEND:
             given["params"] = amendment.params_from(self.inputs.type, effect.params, self.sent)
         if self.step is Step.RESOLVE and given.get("outcome") == Outcome.HAPPENED:
             given["result"] = verdict.result_from(self.inputs, effect, self.sent)
@@ -101,15 +103,16 @@ class StepForms:
         return list(filter(None, [*self.edits.values(), *map(self.sent.get, names)]))
 
     @property
-    def correction(self) -> dict[str, str]:
-        """The fields of the amendment that puts a dependency's new amount in place of the old."""
-        if self.inputs.correction is None:
-            return {}
-        shown = {field.name: field.text for field in self.params}
-        corrected = amendment.fields(self.inputs.type, self.inputs.correction)
-        return {
-            field.name: field.text for field in corrected if field.text != shown.get(field.name)
-        }
+    def is_correction(self) -> bool:
+        return "correction" in self.sent
+
+    @property
+    def corrections(self) -> list[correction.Choice]:
+        return correction.choices(self.inputs)
+
+    @property
+    def may_approve_corrected(self) -> bool:
+        return all(place.lowers for place in self.inputs.to_correct)
 
     @property
     def amounts_now(self) -> str:

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from onceward.console import forms
 from onceward.console.context import PageContext
 from onceward.console.pages import inbox_filters
+from onceward.console.pages.selection_cards import card_of, why_left_out
 from onceward.console.routing import Context, signed_in_router
 from onceward.contract import sums
 from onceward.contract.problems import (
@@ -55,10 +56,10 @@ async def decide(context: Context) -> Response:
         return await _review(context, forms.refusal_of(fault.problem, "reason"))
     fates = {fate.value: list[str]() for fate in _Fate}
     outage = None
-    for effect_id, request in requests.items():
+    for effect_id, (request, follows) in requests.items():
         # Each has its own transaction, so that one refusal does not undo the other votes.
         try:
-            await context.call(take_as_seen, effect_id, step, request)
+            await context.call(take_as_seen, effect_id, step, request, follows)
             fate = _Fate.DONE
         except Unauthenticated:
             raise
@@ -95,29 +96,33 @@ async def result(context: Context) -> Response:
 
 async def _review(context: PageContext, refusal: forms.Refusal) -> Response:
     ids = _ids(context, "id")
-    details = await context.call(selection.to_review, ids)
-    open_ones = [each for each in details if Step.APPROVE in each.steps]
+    cards, left_out = [], []
+    for each in await context.call(selection.to_review, ids):
+        if why := why_left_out(each):
+            left_out.append((each.detail.effect, why))
+        else:
+            cards.append(card_of(each.detail, context.form))
     return await context.page(
         "inbox/review",
         refusal.status,
-        details=open_ones,
-        left_out=[each for each in details if Step.APPROVE not in each.steps],
-        totals=sums.totals(filter(None, (each.effect.charge for each in open_ones))),
+        cards=cards,
+        left_out=left_out,
+        totals=sums.totals(filter(None, (each.detail.effect.charge for each in cards))),
         given=inbox_filters.given_in(context),
         refusal=refusal,
     )
 
 
-def _requests(context: PageContext, step: Step) -> dict[str, StepRequest]:
-    """A tick is named after its effect, and holds the version and the digest that were shown."""
+def _requests(context: PageContext, step: Step) -> dict[str, tuple[StepRequest, str]]:
+    """A tick is named after its effect, and holds the version, digest and mark that were shown."""
     check_json(context.form)
     kind, requests = _REQUESTS[step], {}
     for effect_id in _ids(context, "id"):
         if shown := context.form.get(effect_id):
-            version, _, digest = shown.partition(" ")
+            version, digest, follows, *_ = *shown.split(" "), "", ""
             # A reason that was typed for a rejection is not put on approvals.
             fields = {"digest": digest} if step is Step.APPROVE else context.filled_in("reason")
-            requests[effect_id] = validated(kind, {"version": version, **fields})
+            requests[effect_id] = validated(kind, {"version": version, **fields}), follows
     if not requests:
         raise Invalid("Tick at least one.")
     return requests

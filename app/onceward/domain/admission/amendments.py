@@ -34,18 +34,22 @@ class Background:
 def restart_approval(draft: Draft, amender: Principal, background: Background) -> None:
     """Voids the votes for the old parameters. The draft already describes the new ones.
 
-    One person must not both choose and approve what is done. Lowering the charge, or following a
-    dependency's new amount, is no such choice. If nothing else now differs from the proposal, the
-    amender may approve it whatever they had typed in between.
+    One person must not both choose and approve what is done. Lowering the charge, or stating a
+    dependency's lowered amount, is no such choice. If nothing else now differs from the proposal,
+    the amender may approve it whatever they had typed in between.
     """
     effect = draft.effect
     if not amender.covers(effect.type, effect.resource):
         raise OutOfScope(f"No scope of {amender.name} covers {effect.type}:{effect.resource}.")
-    if _chooses_nothing(background.proposed, effect, background):
-        barred = effect.barred_voters
-        effect.barred_voters = tuple(name for name in barred if name != amender.name)
-    elif not _chooses_nothing(draft.recorded, effect, background):
-        effect.barred_voters += (amender.name,)
+    proposed, barred = background.proposed, effect.barred_given(background.after.values())
+    lowers = _only_lowers(proposed, effect, background.charge_params)
+    corrects = staged.is_only_corrected(effect, background.changed_amounts)
+    if lowers or (corrects and _stays_within(proposed, effect)):
+        barred = tuple(name for name in barred if name != amender.name)
+        effect.corrector = None if lowers else amender.name
+    elif not _only_lowers(draft.recorded, effect, background.charge_params):
+        barred += (amender.name,)
+    effect.barred_voters = barred
     effect.amended, effect.votes, effect.facts = True, (), None
     if background.after:
         effect.amended_after = {each.id: each.digest for each in background.after.values()}
@@ -64,21 +68,10 @@ def record(draft: Draft, amender: Principal, reason: str | None) -> None:
     )
 
 
-def _chooses_nothing(before: Effect, after: Effect, background: Background) -> bool:
-    lowers = _only_lowers(before, after, background.charge_params)
-    return lowers or _only_corrects(before, after, background.changed_amounts)
-
-
 def _only_lowers(before: Effect, after: Effect, charge_params: frozenset[str]) -> bool:
     differing = proposals.differing(before.params, after.params)
     is_lower = before.charge != after.charge and _stays_within(before, after)
     return not differing or (is_lower and charge_params.issuperset(differing))
-
-
-def _only_corrects(before: Effect, after: Effect, changes: Sequence[ChangedAmount]) -> bool:
-    corrected = staged.corrected(before, changes)
-    is_exact = corrected is not None and not proposals.differing(corrected, after.params)
-    return is_exact and _stays_within(before, after)
 
 
 def _stays_within(before: Effect, after: Effect) -> bool:

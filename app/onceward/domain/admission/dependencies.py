@@ -55,7 +55,7 @@ def follow(draft: Draft, after: After) -> None:
         effect.dependency_amended = True
         if any(_is_news_to(effect, each) for each in after.values()):
             # Whoever approved this did so before they could know what the dependency came to be.
-            effect.votes = ()
+            effect.votes, effect.barred_voters = (), effect.barred_given(after.values())
     if effect.cause.code is CauseCode.AWAITING_DEPENDENCY:
         draft.move(State.AUTHORIZED, CauseCode.PERMITTED, "Its dependencies are verified.")
     draft.record(EventKind.RELEASED)

@@ -15,6 +15,7 @@ from onceward.contract.vocabulary import (
     State,
     Step,
 )
+from onceward.domain.admission.dependencies import After
 from onceward.domain.authority import authorization
 from onceward.domain.authority.authorization import Authority
 from onceward.domain.authority.principals import Principal
@@ -26,7 +27,12 @@ from onceward.domain.effect.model import Effect
 
 
 def approve(
-    draft: Draft, voter: Principal, digest: str, reason: str | None, authority: Authority
+    draft: Draft,
+    voter: Principal,
+    digest: str,
+    reason: str | None,
+    authority: Authority,
+    after: After,
 ) -> None:
     if authorization.proposed(voter, draft.effect):
         raise Forbidden("Whoever proposed an effect cannot approve it. Ask another approver.")
@@ -37,7 +43,7 @@ def approve(
     if went_through and _has_voted(draft.effect, voter):
         return
     steps.require(draft, Step.APPROVE)
-    if authorization.amended(voter, draft.effect):
+    if any(map(voter.is_same_person, draft.effect.barred_given(after.values()))):
         raise Forbidden("Whoever amended an effect cannot approve it. Ask another approver.")
     # The vote is judged by today's rules, which may since have come to deny it or to want less.
     if authorization.reassess(draft, authority):

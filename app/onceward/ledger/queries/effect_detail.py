@@ -1,6 +1,6 @@
 """All that a person needs to decide about one effect, read in one transaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onceward.contract import views
 from onceward.contract.requests import Filters, Paging
@@ -52,6 +52,7 @@ def effect_detail(uow: UnitOfWork, credential: Credential, effect_id: str) -> Ef
     paging = Paging(limit=MOST_DEPENDANTS)
     dependants, more = listing.page(tx, viewer, Filters(after=effect.id), paging)
     after = Dependencies.load(uow, [effect, *dependants])
+    effect = replace(effect, barred_voters=effect.barred_given(after.of(effect).values()))
     return EffectDetail(
         effect=view,
         events=[entry.view() for entry in events.of_stream(tx, effect.id)],

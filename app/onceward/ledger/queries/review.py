@@ -1,16 +1,15 @@
 """What a person reads before deciding on an effect, beyond the effect's own fields."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from onceward.catalog.preview import Preview
-from onceward.contract.values import Charge
 from onceward.domain.admission.dependencies import After
 from onceward.domain.authority.principals import Principal
-from onceward.domain.effect.context import Unevaluable
 from onceward.domain.effect.model import Effect
 from onceward.domain.views.changes import Changes, changes_of
 from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.loaders.changed_amounts import as_proposed, mark_of
 from onceward.ledger.loaders.dependencies import dependencies_of
 
 _MOST_EARLIER = 20
@@ -22,6 +21,8 @@ class Review:
     changes: Changes | None
     earlier_changes: list[Changes]
     """Those of the effects that it comes after, directly or not, within the viewer's scopes."""
+    follows: str
+    """The mark of its dependencies, which its request may quote and its digest does not cover."""
 
 
 def review_of(uow: UnitOfWork, viewer: Principal, effect: Effect, after: After) -> Review:
@@ -35,6 +36,7 @@ def review_of(uow: UnitOfWork, viewer: Principal, effect: Effect, after: After) 
         preview=Preview(uow.type_of(effect), context, masked, masked_after),
         changes=_changes(uow, viewer, effect),
         earlier_changes=[each for each in earlier if each],
+        follows=mark_of(uow, after),
     )
 
 
@@ -50,21 +52,10 @@ def _earlier(uow: UnitOfWork, viewer: Principal, after: After) -> Iterator[Effec
 
 
 def _changes(uow: UnitOfWork, viewer: Principal, effect: Effect) -> Changes | None:
-    if not effect.amended:
+    if not effect.amended or effect.erased:
         return None
     charge_params, masked = uow.type_of(effect).charge_params, _masked(uow, viewer, effect)
-    return changes_of(effect, _proposed_charge(uow, effect), charge_params, masked)
-
-
-def _proposed_charge(uow: UnitOfWork, effect: Effect) -> Charge | None:
-    proposed = replace(
-        effect, params=effect.proposed_params or {}, type_version=effect.proposed_version
-    )
-    try:
-        context = uow.context(proposed, dependencies_of(uow, effect))
-        return uow.type_of(proposed).describe(context).charge
-    except Unevaluable:
-        return None
+    return changes_of(effect, as_proposed(uow, effect).charge, charge_params, masked)
 
 
 def _masked(uow: UnitOfWork, viewer: Principal, effect: Effect) -> frozenset[str]:

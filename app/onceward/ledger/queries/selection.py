@@ -5,13 +5,22 @@ from dataclasses import dataclass
 
 from onceward.contract.problems import Invalid
 from onceward.contract.vocabulary import Role, Step
+from onceward.domain.admission.staged import ChangedAmount
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.queries.effect_detail import EffectDetail, effect_detail
 from onceward.ledger.queries.inbox import Item, items_of
+from onceward.ledger.queries.step_inputs import step_inputs
 
 MOST_SELECTED = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Selected:
+    detail: EffectDetail
+    unchecked: list[ChangedAmount]
+    """Changes to its dependencies' amounts, which only its own page can settle."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +36,19 @@ def require_reviewable(ids: Sequence[str]) -> None:
 
 
 @reads
-def to_review(uow: UnitOfWork, credential: Credential, ids: Sequence[str]) -> list[EffectDetail]:
+def to_review(uow: UnitOfWork, credential: Credential, ids: Sequence[str]) -> list[Selected]:
     uow.caller(credential, Role.APPROVER)
     require_reviewable(ids)
-    return [effect_detail.work(uow, credential, id) for id in ids]
+    details = (effect_detail.work(uow, credential, id) for id in ids)
+    return [
+        Selected(
+            each,
+            step_inputs.work(uow, credential, each.effect.id).unchecked
+            if each.effect.after
+            else [],
+        )
+        for each in details
+    ]
 
 
 @reads

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from onceward.catalog import results
 from onceward.catalog.effect_type import EffectType
 from onceward.catalog.expressions.references import Path
-from onceward.contract.primitives import JsonObject
 from onceward.contract.requests import Filters, Paging
 from onceward.contract.vocabulary import Role, State, Step
 from onceward.domain.admission import staged
-from onceward.domain.admission.staged import ChangedAmount
+from onceward.domain.admission.staged import ChangedAmount, Place
 from onceward.domain.authority import votes
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.effect import steps
@@ -32,8 +31,12 @@ class StepInputs:
     """Each member of its result, and what would need it, in words."""
     unchecked: list[ChangedAmount]
     """Changes to its dependencies' amounts that it may not reflect."""
-    correction: JsonObject | None
-    """Its parameters with those amounts put right, if the viewer may amend it."""
+    places: list[Place]
+    """Where it states those dependencies' amounts, if the viewer may amend it."""
+
+    @property
+    def to_correct(self) -> list[Place]:
+        return [each for each in self.places if each.change in self.unchecked and not each.is_right]
 
 
 @reads
@@ -41,14 +44,14 @@ def step_inputs(uow: UnitOfWork, credential: Credential, effect_id: str) -> Step
     viewer = uow.caller(credential)
     effect = uow.find(viewer, effect_id).effect
     is_operator = Role.OPERATOR in viewer.roles
-    unchecked = _unchecked(uow, viewer, effect)
+    changes = changed_amounts(uow, effect, dependencies_of(uow, effect), viewer)
     may_amend = _may_take(uow, viewer, effect, Step.AMEND)
     return StepInputs(
         type=uow.type_of(effect),
         owners=_owners(uow, viewer) if is_operator else [],
         result_readers=_result_readers(uow, viewer, effect) if is_operator else {},
-        unchecked=unchecked,
-        correction=staged.corrected(effect, unchecked) if may_amend else None,
+        unchecked=staged.unchecked(effect, changes),
+        places=staged.places(effect, changes) if may_amend else [],
     )
 
 
@@ -58,15 +61,9 @@ def staged_to_check(uow: UnitOfWork, credential: Credential, effect_id: str) -> 
     viewer = uow.caller(credential)
     effect = uow.find(viewer, effect_id).effect
     for each in _staged_behind(uow, viewer, effect) if effect.amended else ():
-        unchecked = _unchecked(uow, viewer, each)
-        if staged.corrected(each, unchecked) and _may_take(uow, viewer, each, Step.AMEND):
+        if step_inputs.work(uow, credential, each.id).to_correct:
             return each.id
     return None
-
-
-def _unchecked(uow: UnitOfWork, viewer: Principal, effect: Effect) -> list[ChangedAmount]:
-    changes = changed_amounts(uow, dependencies_of(uow, effect), viewer)
-    return staged.unchecked(effect, changes)
 
 
 def _may_take(uow: UnitOfWork, viewer: Principal, effect: Effect, step: Step) -> bool:

@@ -10,7 +10,7 @@ from onceward.ledger.admission import intake
 from onceward.ledger.admission.checks import admit_again
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
-from onceward.ledger.loaders.changed_amounts import changed_amounts, wordings_of
+from onceward.ledger.loaders.changed_amounts import as_proposed, changed_amounts
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps.step import act
 
@@ -26,10 +26,8 @@ def amend(uow: UnitOfWork, credential: Credential, effect_id: str, request: Amen
             return
         after = dependencies_of(uow, effect)
         intake.describe(uow, draft, after)
-        proposed, changes = (
-            wordings_of(uow, draft.original)[0],
-            changed_amounts(uow, after, amender),
-        )
+        proposed = as_proposed(uow, draft.original)
+        changes = changed_amounts(uow, effect, after, amender)
         background = amendments.Background(effect_type.charge_params, proposed, after, changes)
         amendments.restart_approval(draft, amender, background)
         admit_again(uow, draft, after)

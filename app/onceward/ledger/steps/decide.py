@@ -9,6 +9,7 @@ from onceward.domain.effect.draft import Draft
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
 from onceward.ledger.loaders.authority import authority_of
+from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps.step import act
 
 
@@ -17,7 +18,8 @@ def approve(uow: UnitOfWork, credential: Credential, effect_id: str, request: Ap
     voter = uow.caller(credential, Role.APPROVER)
 
     def vote(draft: Draft) -> None:
-        votes.approve(draft, voter, request.digest, request.reason, authority_of(uow, draft))
+        authority, after = authority_of(uow, draft), dependencies_of(uow, draft.effect)
+        votes.approve(draft, voter, request.digest, request.reason, authority, after)
 
     return act(uow, voter, effect_id, request, vote)
 
