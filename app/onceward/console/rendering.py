@@ -49,6 +49,7 @@ _ENVIRONMENT.filters |= {
     "tone": wording.tone_of,
     "unit_name": wording.unit_name,
     "urgency": wording.urgency,
+    "waits_for": approval.waits_for,
     "who_is_needed": approval.who_is_needed,
     "why_asked": approval.why_asked,
     "words": wording.words,

@@ -1,5 +1,6 @@
 """An effect as the service holds it: everything here is the sum of its events."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
@@ -124,6 +125,8 @@ class Effect:
     amended_after: dict[str, str] = field(default_factory=dict)
     """The digest that each of its dependencies had, by id, when it was last amended."""
     barred_voters: tuple[str, ...] = ()
+    corrector: str | None = None
+    """Who put a dependency's lowered amount into it. They may approve while that amount stands."""
     rejected_at: datetime | None = None
     cancelled_by_operator: bool = False
     facts: JsonObject | None = None
@@ -176,6 +179,12 @@ class Effect:
     def was_amended_after(self, dependency: "Effect") -> bool:
         """Whether whoever last amended it could know the dependency as it is now."""
         return self.amended_after.get(dependency.id) == dependency.digest
+
+    def barred_given(self, dependencies: Iterable["Effect"]) -> tuple[str, ...]:
+        """Once a dependency changes again, a correction is only a figure that someone chose."""
+        if self.corrector and not all(map(self.was_amended_after, dependencies)):
+            return tuple(dict.fromkeys((*self.barred_voters, self.corrector)))
+        return self.barred_voters
 
     @property
     def in_doubt(self) -> bool:

@@ -19,6 +19,7 @@ class Changed(StrEnum):
     """What a step may rely on. Each value says that it is no longer as it was."""
 
     CONTENT = "What it will do has changed"
+    DEPENDENCY = "What it follows has been amended"
     FACTS = "What the provider says about it has changed"
     APPROVAL = "Someone else has approved it"
     DELIVERY = "What is known of its delivery has changed"
@@ -29,7 +30,7 @@ class Changed(StrEnum):
 
 
 _RELIES_ON = {
-    Step.APPROVE: (Changed.CONTENT, Changed.FACTS, Changed.DELIVERY),
+    Step.APPROVE: (Changed.CONTENT, Changed.DEPENDENCY, Changed.FACTS, Changed.DELIVERY),
     Step.REJECT: (Changed.CONTENT, Changed.APPROVAL),
     Step.REVOKE: (Changed.CONTENT,),
     Step.AMEND: (Changed.CONTENT, Changed.FACTS),
@@ -73,8 +74,11 @@ def what_changed(
 ) -> Changed | None:
     """The first thing that the step relies on and that is no longer as the person saw it."""
     changes = {change for change, differs in _DIFFERS.items() if differs(seen, now)}
+    events = list(since)
+    if _was_voided_by_release(by, seen, events, now):
+        changes.add(Changed.DEPENDENCY)
     # Only the history has a remark, which may say that the thing was done by hand.
-    if any(event.kind is EventKind.ASSIGNED and event.actor != by for event in since):
+    if any(event.kind is EventKind.ASSIGNED and event.actor != by for event in events):
         changes.add(Changed.REMARKS)
     return next((each for each in _RELIES_ON[step] if each in changes), None)
 
@@ -83,12 +87,16 @@ def require_unchanged(
     step: Step, by: str, seen: Effect, since: Iterable[Event], now: Effect
 ) -> None:
     if changed := what_changed(step, by, seen, since, now):
-        refusal = StaleDigest if changed is Changed.CONTENT else VersionConflict
-        raise refusal(
-            f"{changed} since you saw it. {now.cause.message} Read it again, then decide.",
-            effect_id=now.id,
-            state=now.state,
-        )
+        raise refusal(changed, now)
+
+
+def refusal(changed: Changed, now: Effect) -> StaleDigest | VersionConflict:
+    kind = StaleDigest if changed in (Changed.CONTENT, Changed.DEPENDENCY) else VersionConflict
+    return kind(
+        f"{changed} since you saw it. {now.cause.message} Read it again, then decide.",
+        effect_id=now.id,
+        state=now.state,
+    )
 
 
 def already_taken(
@@ -103,6 +111,13 @@ def already_taken(
             taken = False
     has_voted = any(vote.by == by for vote in now.votes)
     return taken and {Step.APPROVE: has_voted, Step.REVOKE: not has_voted}.get(step, True)
+
+
+def _was_voided_by_release(by: str, seen: Effect, since: list[Event], now: Effect) -> bool:
+    voters = {vote.by for vote in seen.votes}
+    voters |= {event.actor for event in since if event.kind is EventKind.APPROVED}
+    is_released = now.dependency_amended and any(each.kind is EventKind.RELEASED for each in since)
+    return is_released and by in voters - {vote.by for vote in now.votes}
 
 
 def _records(event: Event, step: Step, request: StepRequest, now: Effect) -> bool:

@@ -19,7 +19,7 @@ from onceward.domain.effect.history import Entry
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import UseCase, reads, writes
-from onceward.ledger.loaders.changed_amounts import changed_amounts
+from onceward.ledger.loaders.changed_amounts import changed_amounts, mark_of
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps import amend, compensate, decide, operate
 from onceward.store.queries import events
@@ -55,11 +55,12 @@ def take_as_seen(
     effect_id: str,
     step: Step,
     request: StepRequest,
+    follows: str | None = None,
     checked: str | None = None,
 ) -> Taken:
     """The effect is locked first, so of two requests that race, the second sees the first.
 
-    `checked` is for an approval: see `staged.require_checked`.
+    `follows` and `checked` are for an approval: see `Review` and `staged.require_checked`.
     """
     person = uow.caller(credential)
     stored = uow.find(person, effect_id, lock=True)
@@ -78,8 +79,10 @@ def take_as_seen(
         seen.require_unchanged(step, person.name, then, since, uow.open(stored).effect)
         request = request.model_copy(update={"version": effect.version})
     if step is Step.APPROVE and effect.state is State.PENDING:
-        changes = changed_amounts(uow, dependencies_of(uow, effect), person)
-        staged.require_checked(effect, changes, checked)
+        after = dependencies_of(uow, effect)
+        if follows not in (None, mark_of(uow, after)):
+            raise seen.refusal(seen.Changed.DEPENDENCY, effect)
+        staged.require_checked(effect, changed_amounts(uow, effect, after, person), checked)
     return Taken(USE_CASES[step].work(uow, credential, effect_id, request), is_repeat=False)
 
 
