@@ -2,6 +2,7 @@
 
 import pytest
 
+from onceward.ledger.groups import preview
 from tests.console.support import Visitor
 from tests.groups.support import items, previewed, run, start, started, undelivered
 from tests.outage.terminal import credited, drain, in_doubt, queued
@@ -67,3 +68,33 @@ def test_a_colleagues_note_stops_a_form_until_it_has_been_read(world, step, type
     assert (refused.status, world.get(effect)["state"]) == (409, "dead_letter")
     assert BY_HAND["reason"] in refused.text
     assert op.submit(op.look_at(effect), step, typed).status == 200
+
+
+@pytest.mark.parametrize("judged_singly", [500, 0])
+@pytest.mark.parametrize("step", ["redeliver", "acknowledge"])
+@pytest.mark.parametrize("time_passes", ["work", "advance"])
+def test_what_the_preview_showed_as_refused_is_left_alone(
+    world, monkeypatch, judged_singly, step, time_passes
+):
+    monkeypatch.setattr(preview, "JUDGED_SINGLY", judged_singly)
+    paused(world, ["expired"])
+    world.work("11m")
+    waiting = queued(world, ["ada", "bob"], expires_in="10m")
+    group = previewed(world, step, filters={"provider": "billing"})
+    assert [each["count"] for each in group["refusals"]] == [2]
+    {"work": world.work, "advance": world.clock.advance}[time_passes]("11m")
+
+    ok(start(world, group))
+
+    assert run(world, group)["results"] == {"done": 1, "refused": 2}
+    assert items(world, group)[1]["detail"] == f"Cannot {step}: it is authorized."
+    assert all(each["actor"] != "op" for effect in waiting for each in world.events(effect))
+
+
+def test_one_refusal_in_a_large_group_does_not_keep_the_others_from_a_vote(world, monkeypatch):
+    monkeypatch.setattr(preview, "JUDGED_SINGLY", 0)
+    world.enrol("both", "agent", "approver")
+    read = [world.admit("ada", 20_000, who="both"), world.admit("bob", 20_000)]
+    seen = [{name: each[name] for name in ("id", "version", "digest")} for each in read]
+    group = started(world, "approve", "both", effects=seen)
+    assert run(world, group)["results"] == {"done": 1, "refused": 1}

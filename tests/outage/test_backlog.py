@@ -14,6 +14,7 @@ from tests.outage.terminal import STEADY, drain, in_doubt, named, queued
 from tests.recovery.support import (
     ANSWER_LOST,
     BUDGET,
+    REQUEST_LOST,
     SLOWLY,
     declined,
     pause,
@@ -21,6 +22,7 @@ from tests.recovery.support import (
     resume,
     sent,
 )
+from tests.recovery.test_operators import after_lookups_gave_up
 from tests.support.configs import KEY, LARGE, LOOKUP, PRECONDITION, READ_BACK, credit
 from tests.support.world import ok, refusal
 
@@ -54,6 +56,15 @@ def test_an_outage_adds_up_by_provider_with_the_worst_first(world):
     assert [each["status"]["paused"] for each in whole["providers"]] == [True, False]
     assert len(world.items("/v1/effects/unresolved")) == 7
     assert counts(world, owner="post") == counts(world, provider="mail") == {"late": 2}
+
+
+def test_a_cancelled_dead_letter_that_is_shown_absent_awaits_a_verdict(world):
+    effect = after_lookups_gave_up(world, REQUEST_LOST)
+    assert refusal(world.step("op", effect, "cancel")) == (409, "too_late")
+    ok(world.step("op", effect, "reconcile"))
+    assert counts(world) == {"stopped": 1}
+    ok(world.step("op", effect, "resolve", outcome="not_happened"))
+    assert counts(world) == {}
 
 
 def test_the_command_line_shows_the_same_sums(world, onceward):

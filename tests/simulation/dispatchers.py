@@ -11,6 +11,7 @@ from onceward.ledger.delivery.claim import Pool, claim
 from onceward.ledger.delivery.jobs import perform
 from onceward.ledger.delivery.record import record
 from onceward.ledger.delivery.sweep import sweep
+from onceward.ledger.loaders import pacers
 from tests.simulation.scheduler import sleep, wait_for
 
 
@@ -55,7 +56,13 @@ class Dispatchers:
         self._run, self._random = run, run.random
         self._processes = [Process(f"node-{number}") for number in (1, 2, 3)]
         self._claims = Alarm(run, self._claim)
-        self._sweeps = Alarm(run, lambda: run.commit(sweep, shaky=True))
+        self._sweeps = Alarm(run, self._sweep)
+
+    def _sweep(self):
+        again_in = self._run.commit(sweep, shaky=True)
+        if self._run.read(pacers.any_under_way):
+            self._run.commit(pacers.end_drained, shaky=True)
+        return again_in
 
     def hear(self, news):
         self._claims.set(news.due_in)

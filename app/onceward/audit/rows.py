@@ -1,19 +1,23 @@
 """Checks one effect's row against its events."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from pydantic import ValidationError
 
-from onceward.contract.vocabulary import EventKind
+from onceward.contract.vocabulary import EventKind, State
 from onceward.domain.admission import proposals
 from onceward.domain.delivery import schedule
-from onceward.domain.effect import history
+from onceward.domain.effect import history, searching
 from onceward.domain.effect.history import EFFECT_JSON, Entry
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
 from onceward.store.engine import formats
 from onceward.store.engine.database import AnyRow
 from onceward.store.queries import effects
+from onceward.store.times import from_micros
+
+_UNSEEN_AT_UPGRADE = timedelta(days=7)
 
 
 def history_fault(entries: Sequence[Entry]) -> str | None:
@@ -27,10 +31,13 @@ def history_fault(entries: Sequence[Entry]) -> str | None:
 def row_fault(row: AnyRow, effect: Effect, settings: TypeSettings, head: str) -> str | None:
     """`effect` and `head` are what its events add up to."""
     columns = (
-        effects.fixed_columns(effect) | effects.status_columns(effect, settings) | {"head": head}
+        effects.fixed_columns(effect)
+        | effects.status_columns(effect, settings)
+        | {"head": head, "search_text": searching.text_of(effect)}
     )
     stored = row._mapping
     names = [name for name, value in columns.items() if stored[name] != value]
+    names += _differing_situation(row, effect, settings)
     names += _differing_fields(row.document, effect)
     if names:
         return f"its row differs from its events in {', '.join(names)}"
@@ -39,6 +46,19 @@ def row_fault(row: AnyRow, effect: Effect, settings: TypeSettings, head: str) ->
         plan.alarm_at and row.alarm_at is None
     )
     return "its next step is not scheduled" if dropped and not effect.state.closed else None
+
+
+def _differing_situation(row: AnyRow, effect: Effect, settings: TypeSettings) -> list[str]:
+    derived = effects.situation_columns(effect, settings)
+    filled_at = row.situations_filled_at and from_micros(row.situations_filled_at)
+    if not filled_at or effect.updated_at > filled_at:
+        return [name for name, value in derived.items() if row._mapping[name] != value]
+    # The upgrade estimated these columns. It left out old failures, and what followed from a no,
+    # which earlier events do not record.
+    is_old = effect.state.closed and effect.updated_at <= filled_at - _UNSEEN_AT_UPGRADE
+    if is_old or effect.state is State.CANCELLED:
+        return []
+    return [name for name, value in derived.items() if value and not row._mapping[name]]
 
 
 def _differing_fields(document: str, effect: Effect) -> list[str]:

@@ -162,5 +162,5 @@ class Item(View):
     """Where the effect stood just afterwards."""
     outcome: Outcome | None = None
     code: ErrorCode | None = None
-    """Why it was refused."""
+    """Why it was refused. Until its turn, why the preview expects a refusal."""
     detail: str = ""

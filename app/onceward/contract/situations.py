@@ -33,6 +33,7 @@ class Situation(OpenEnum):
     REFUSED = auto()
     EXPIRED = auto()
     REJECTED = auto()
+    DEPENDENCY_FAILED = auto()
     # The provider has accepted it.
     NEEDS_CONFIRMATION = auto()
     AWAITING_EVIDENCE = auto()

@@ -21,6 +21,7 @@ from onceward.contract.strict_json import check_json
 from onceward.contract.validation import validated
 from onceward.contract.views import Page
 from onceward.domain.groups.model import roles_for
+from onceward.domain.groups.refusals import duplicates_among
 from onceward.ledger.groups import control
 from onceward.ledger.groups.preview import preview
 from onceward.ledger.queries import reading
@@ -133,6 +134,7 @@ async def _group_page(context: PageContext, id: str, problem: Problem | None = N
         "group_steps/progress" if group.started_at else "group_steps/preview",
         refusal.status,
         group=group,
+        risky=duplicates_among(group.refusals),
         query=query,
         items=items,
         effects=await context.call(control.effects_now, [each.id for each in items.items]),

@@ -20,6 +20,15 @@ def covers_type(pause: Pause | NewPause, provider: str, type: str) -> bool:
     return pause.provider in (None, provider) and globs.matches(pause.type or "*", type)
 
 
+def includes(wider: Pause, pause: Pause | NewPause) -> bool:
+    """Whether `wider` stops every send that the pause does."""
+    return (
+        wider.provider in (None, pause.provider)
+        and wider.principal in (None, pause.principal)
+        and globs.matches(wider.type or "*", pause.type or "*")
+    )
+
+
 def repeats(request: NewPause, by: str, pause: Pause) -> bool:
     fields = NewPause.model_fields
     return pause.by == by and all(getattr(pause, each) == getattr(request, each) for each in fields)

@@ -121,7 +121,7 @@ STEP_STATES: dict[Step, frozenset[State]] = {
     ),
     Step.ASSIGN: frozenset(state for state in State if not state.closed) | _CLOSED_UNDONE,
     Step.COMPENSATE: frozenset({State.VERIFIED}),
-    Step.ACKNOWLEDGE: _CLOSED_UNDONE,
+    Step.ACKNOWLEDGE: _CLOSED_UNDONE | {State.CANCELLED},
     Step.NOTE: frozenset(State),
 }
 """Where each step may start. `steps.py` adds the conditions that a state cannot express."""

@@ -11,7 +11,6 @@ from onceward.domain.effect.type_settings import TypeSettings
 REMARKS = frozenset({Step.ACKNOWLEDGE, Step.NOTE})
 """The first release's clients refuse an answer that names one of these in `next_actions`."""
 
-_PERSONS_CAUSES = (CauseCode.REJECTED_BY_APPROVER, CauseCode.RESOLVED)
 _STEPS_FROM = {state: [step for step in Step if state in STEP_STATES[step]] for state in State}
 
 
@@ -38,6 +37,13 @@ def awaits_acknowledgement(effect: Effect) -> bool:
     )
 
 
+def was_declined(effect: Effect) -> bool:
+    """Whether someone said no to it, or to an effect that it comes after."""
+    if effect.cause.code is CauseCode.DEPENDENCY_FAILED:
+        return effect.dependency_declined
+    return effect.cause.code in (CauseCode.REJECTED_BY_APPROVER, CauseCode.CANCELLED)
+
+
 def way_to_reconcile(effect: Effect, settings: TypeSettings) -> Operation | None:
     """Reads the provider's object back if one is known, and otherwise searches for it."""
     known = effect.accepted_at is not None or effect.result is not None
@@ -52,7 +58,7 @@ def _closed_by_a_person(effect: Effect) -> bool:
         and effect.evidence is not None
         and effect.evidence.source is Source.HUMAN
     )
-    return denied_by_witness or effect.cause.code in _PERSONS_CAUSES
+    return denied_by_witness or was_declined(effect) or effect.cause.code is CauseCode.RESOLVED
 
 
 def _bar(step: Step, effect: Effect, settings: TypeSettings) -> str | None:

@@ -15,6 +15,7 @@ from onceward.contract.tasks import TaskContext
 from onceward.contract.values import Charge
 from onceward.contract.vocabulary import ErrorCode, Role
 from onceward.domain.authority.principals import Credential
+from onceward.domain.groups.refusals import Why, duplicates_among
 
 PREVIEW_LASTS = timedelta(hours=1)
 KEPT_FOR = timedelta(days=30)
@@ -35,8 +36,12 @@ _ROLES = {
 class Member:
     number: int
     seen: Seen
-    risks_duplicate: bool = False
-    """Whether the preview counted it among those that could happen twice."""
+    foreseen: Why | None = None
+    """Why the preview said that it would be refused."""
+
+    @property
+    def risks_duplicate(self) -> bool:
+        return self.foreseen is not None and self.foreseen.code is ErrorCode.DUPLICATE_RISK
 
 
 @dataclass(kw_only=True)
@@ -86,10 +91,6 @@ class Group:
         """It outlasts the session and the token's expiry, which say only that the person left."""
         return Credential(self.by, self.token_id, _NEVER, context=TaskContext(task=self.task))
 
-    @property
-    def foreseen_duplicates(self) -> int:
-        return sum(each.count for each in self.refusals if each.code is ErrorCode.DUPLICATE_RISK)
-
     def status(self, now: datetime) -> Status:
         if self.ended_at:
             return Status.STOPPED if self.why_stopped else Status.FINISHED
@@ -102,6 +103,15 @@ class Group:
         if self.accepts_foreseen_duplicates and member.risks_duplicate:
             return instruction.model_copy(update={"accept_duplicate": True})
         return instruction
+
+    def bar_to(self, member: Member) -> Why | None:
+        """Nobody agreed to a step that the preview showed as refused, whatever has happened since.
+
+        A cancel that is too late goes ahead, as the preview said that it stops further sends.
+        """
+        why = member.foreseen
+        is_accepted = member.risks_duplicate and self.accepts_foreseen_duplicates
+        return None if is_accepted or (why and why.code is ErrorCode.TOO_LATE) else why
 
     def start(self, token_id: str | None, accept_duplicate: bool, now: datetime) -> None:
         """A repeat changes nothing, even after a stop."""
@@ -130,7 +140,7 @@ class Group:
     def view(self, now: datetime, hold: str | None) -> contract.GroupStep:
         instruction, status = self.instruction, self.status(now)
         counts = self.results | {ResultKind.NOT_TRIED: self.left}
-        accepted = self.foreseen_duplicates if self.accepts_foreseen_duplicates else 0
+        accepted = duplicates_among(self.refusals) if self.accepts_foreseen_duplicates else 0
         return contract.GroupStep(
             id=self.id,
             step=instruction.step,

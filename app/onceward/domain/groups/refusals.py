@@ -1,16 +1,18 @@
 """Which members a step would be refused for, and the words in which a refusal is kept."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from onceward.contract.group_steps import Action, Instruction
+from onceward.contract.group_steps import Action, Instruction, Refusal
 from onceward.contract.problems import Forbidden, OncewardError, Problem
-from onceward.contract.vocabulary import ErrorCode, Outcome, Step
+from onceward.contract.vocabulary import ErrorCode, Outcome, State, Step
 from onceward.domain.authority import votes
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery import operators
 from onceward.domain.effect import steps
 from onceward.domain.effect.draft import Draft
+from onceward.domain.effect.states import STEP_STATES
 
 # These say what is wrong in their first sentence. What follows may quote the effect's cause.
 _SAID_AT_ONCE = (
@@ -39,6 +41,21 @@ def why(problem: Problem) -> Why:
     words = _WORDS.get(problem.code, f"{problem.title}.")
     name = problem.budget.name if problem.budget else problem.rule
     return Why(problem.code, f"{words.removesuffix('.')}: {name}." if name else words)
+
+
+def duplicates_among(refusals: Iterable[Refusal]) -> int:
+    return sum(each.count for each in refusals if each.code is ErrorCode.DUPLICATE_RISK)
+
+
+def applies_to_all_alike(why: Why | None, step: Action, state: State) -> bool:
+    """Whether one effect's forecast may stand for those that are like it.
+
+    A foreseen refusal keeps a member from its turn, and an open effect may be refused for a reason
+    of its own, such as who proposed it.
+    """
+    if not why or why.code in (ErrorCode.DUPLICATE_RISK, ErrorCode.TOO_LATE):
+        return True
+    return state.closed or state not in STEP_STATES[Step(step)]
 
 
 def foresee(draft: Draft, by: Principal, instruction: Instruction, span: timedelta) -> Why | None:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from onceward.contract import views
 from onceward.contract.group_steps import Action, Item, ResultKind, Seen
 from onceward.contract.problems import Problem, TooLate
-from onceward.contract.vocabulary import ErrorCode, EventKind, Shows, State
+from onceward.contract.vocabulary import ErrorCode, EventKind, Shows, State, Step
 from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.groups import refusals
 
 _MAY_MEAN_CHANGED = (ErrorCode.VERSION_CONFLICT, ErrorCode.STALE_DIGEST, ErrorCode.WRONG_STATE)
+_REMARKS: dict[str, str] = {Step.NOTE: "noted", Step.ACKNOWLEDGE: "acknowledged"}
 
 
 def of_step(step: Action, before: Effect, after: views.Effect) -> Item:
@@ -23,7 +24,11 @@ def of_step(step: Action, before: Effect, after: views.Effect) -> Item:
 
 
 def of_refusal(id: str, problem: Problem, effect: Effect | views.Effect | None) -> Item:
-    code, detail = refusals.why(problem)
+    return refused(id, refusals.why(problem), effect)
+
+
+def refused(id: str, why: refusals.Why, effect: Effect | views.Effect | None) -> Item:
+    code, detail = why
     if not effect:
         return Item(id=id, result=ResultKind.REFUSED, code=code, detail=detail)
     return _item(effect, ResultKind.REFUSED, detail).model_copy(update={"code": code})
@@ -41,7 +46,8 @@ def if_changed(
     if not since or (problem.code is ErrorCode.WRONG_STATE and not has_moved):
         return None
     change = next((each for each in reversed(since) if each.actor != SERVICE), since[-1])
-    detail = f"It changed since it was seen: {change.kind} by {change.actor}."
+    what = _REMARKS.get(change.data.remark or "", change.kind)
+    detail = f"It changed since it was seen: {what} by {change.actor}."
     return _item(effect, ResultKind.SKIPPED, detail)
 
 

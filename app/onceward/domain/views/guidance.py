@@ -132,6 +132,12 @@ GUIDANCE = {
         "then acknowledge them.",
         Step.ACKNOWLEDGE,
     ),
+    Situation.DEPENDENCY_FAILED: Guidance(
+        "Cancelled, because an effect that had to come first did not happen",
+        "They did not happen, and redelivering the earlier effect does not bring them back. Have "
+        "those that are still wanted proposed again or done by hand, then acknowledge them.",
+        Step.ACKNOWLEDGE,
+    ),
     Situation.NEEDS_CONFIRMATION: Guidance(
         "Accepted, and waiting for a person's word",
         "The provider accepted them. An approver confirms each one.",

@@ -1,7 +1,7 @@
 """Which row of the backlog an effect is in.
 
 Most of that follows from the effect alone, and is stored with it. The rest
-changes while the effect does not, so each read applies it: the time, and the `Hold`s on sending.
+changes while the effect does not, so each read applies it: the time, and the `Obstacle`s in force.
 """
 
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ GRACE = timedelta(minutes=1)
 SOON = timedelta(hours=1)
 
 QUEUED = (Situation.LATE, Situation.RETRYING)
-"""The lasting situations that a hold replaces."""
+"""The lasting situations that an obstacle replaces."""
 HELD = (
     *(Situation.FAILOVER, Situation.PAUSED, Situation.UNAVAILABLE),
     *(Situation.TOLD_TO_WAIT, Situation.BREAKER_OPEN, Situation.PACED),
@@ -35,6 +35,7 @@ _CLOSED_UNDONE = {
     State.FAILED: Situation.REFUSED,
     State.EXPIRED: Situation.EXPIRED,
     State.REJECTED: Situation.REJECTED,
+    State.CANCELLED: Situation.DEPENDENCY_FAILED,
 }
 
 
@@ -46,7 +47,7 @@ class Lasting(NamedTuple):
     """The effect is not in the backlog before this."""
 
 
-class Hold(NamedTuple):
+class Obstacle(NamedTuple):
     """It holds back the queued effects that match every field given. `type` is a pattern."""
 
     situation: Situation
@@ -75,22 +76,22 @@ def lasting(effect: Effect, settings: TypeSettings) -> Lasting | None:
     return None
 
 
-def holds(conditions: Conditions, providers: Iterable[str]) -> Iterator[Hold]:
-    """The holds in force. Of those that match an effect, the first names its situation."""
+def obstacles(conditions: Conditions, providers: Iterable[str]) -> Iterator[Obstacle]:
+    """The obstacles in force. Of those that match an effect, the first names its situation."""
     if conditions.failover:
-        yield Hold(Situation.FAILOVER)
+        yield Obstacle(Situation.FAILOVER)
     for pause in conditions.pauses:
-        yield Hold(Situation.PAUSED, pause.provider, pause.type, pause.principal)
+        yield Obstacle(Situation.PAUSED, pause.provider, pause.type, pause.principal)
     for provider in providers:
         limiter = conditions.limiter_of(provider)
         if conditions.why_unavailable(provider):
-            yield Hold(Situation.UNAVAILABLE, provider)
+            yield Obstacle(Situation.UNAVAILABLE, provider)
         elif limiter.probe_at:
-            yield Hold(Situation.BREAKER_OPEN, provider)
+            yield Obstacle(Situation.BREAKER_OPEN, provider)
         elif limiter.shut_until and limiter.shut_until > conditions.now:
-            yield Hold(Situation.TOLD_TO_WAIT, provider)
+            yield Obstacle(Situation.TOLD_TO_WAIT, provider)
     for pause in conditions.paced:
-        yield Hold(Situation.PACED, pause.provider, pause.type, pause.principal)
+        yield Obstacle(Situation.PACED, pause.provider, pause.type, pause.principal)
 
 
 def _unresolved(effect: Effect, next_step: NextStep) -> Situation:

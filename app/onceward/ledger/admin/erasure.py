@@ -22,7 +22,7 @@ from onceward.ledger.core.use_case import UseCase, reads, writes
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.database import Database
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import effects, retention, tickets
+from onceward.store.queries import effects, group_steps, retention, tickets
 from onceward.store.queries.effects import Stored
 
 MOST_AT_ONCE = 100
@@ -168,6 +168,7 @@ def _erase_stored(uow: UnitOfWork, locked: Sequence[Stored], actor: str, reason:
         save(uow, drafts)
         ids = [draft.effect.id for draft in drafts]
         retention.drop_payloads(uow.tx, ids)
+        group_steps.forget_reasons_for(uow.tx, ids)
         tickets.forget_those_of(uow.tx, ids)  # A report's digest could confirm a guess at it.
     return done
 

@@ -67,7 +67,9 @@ class Ledger:
             result = or_refusal(use_case.work, uow, *args, **kwargs)
             if isinstance(result, OncewardError) and not uow.commits_despite_refusal:
                 raise result
-            if use_case.access is Access.GOVERN:
+            for write in uow.last_writes:
+                write()
+            if uow.changes_authority:
                 configs.announce_change(tx)
             return _Committed(result, uow)
 

@@ -1,6 +1,6 @@
 """What a use case works with: one transaction, and the authority in force during it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
@@ -28,6 +28,7 @@ from onceward.domain.views.holds import Conditions
 from onceward.ledger.core.registry import Registry, Snapshot
 from onceward.ledger.core.wakeups import Wakeups
 from onceward.store.engine.database import Transaction
+from onceward.store.engine.dialect import Access
 from onceward.store.queries import documents, effects, sessions
 from onceward.store.queries.effects import Stored
 from onceward.store.times import id_start
@@ -56,6 +57,10 @@ class UnitOfWork:
         self.wakeups = Wakeups()
         self.commits_despite_refusal = False
         """A use case sets this just before it refuses, if what it has saved must stay."""
+        self.last_writes: list[Callable[[], None]] = []
+        """These follow the use case, because their locks come last in the order."""
+        self.changes_authority = tx.access is Access.GOVERN
+        """Whether every node must reload what it has cached."""
         self._draws: dict[str, list[Draw]] = {}
         self._sessions: dict[str, Session | None] = {}
         self._environment, self._revoked_tokens = environment, snapshot.revoked_tokens
@@ -122,9 +127,11 @@ class UnitOfWork:
             return known.why_no_worker(self.now, self.lease_for(provider))
         return known.why_not_ready(self.now)
 
-    def load_holds(self) -> None:
+    def load_obstacles(self) -> None:
         """Lets this transaction's queries tell each effect's situation."""
-        self.tx.holds = list(situations.holds(self._all_conditions(), self.catalog.providers))
+        self.tx.obstacles = list(
+            situations.obstacles(self._all_conditions(), self.catalog.providers)
+        )
 
     def lease_for(self, provider: Provider) -> timedelta:
         if provider.pulls_work:  # A worker extends its own lease, and so needs no grace.

@@ -8,7 +8,6 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
 from onceward.ledger.delivery.isolation import isolating, open_each
 from onceward.ledger.loaders.dependencies import Dependencies
-from onceward.ledger.loaders.pacers import end_drained
 from onceward.store.queries import queues
 
 MOST_AT_ONCE = 200
@@ -20,7 +19,6 @@ def sweep(uow: UnitOfWork, only: str | None = None) -> timedelta:
     tx = uow.tx
     if tx.hold:  # What seems to have expired unsent may have gone in time.
         return timedelta.max
-    end_drained(uow)
     rows = {
         *queues.take_alarmed(tx, MOST_AT_ONCE, only),
         *queues.take_woken(tx, MOST_AT_ONCE, only),

@@ -15,7 +15,6 @@ from onceward.contract.group_steps import (
 )
 from onceward.contract.problems import NotFound
 from onceward.contract.values import Charge
-from onceward.contract.vocabulary import ErrorCode
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.groups import refusals, requests
 from onceward.domain.groups.model import Group, Member, roles_for, without_personal_data
@@ -76,7 +75,7 @@ def survey(
         created_at=uow.now,
     )
     members = [
-        Member(number, seen, why is not None and why.code is ErrorCode.DUPLICATE_RISK)
+        Member(number, seen, why)
         for number, (seen, why) in enumerate(zip(chosen, foreseen, strict=True), 1)
     ]
     return group, members
@@ -110,12 +109,15 @@ def _foreseen(
         if outline.version != seen.version:
             return None  # It may well have been done already, which is no refusal.
         alike = seen.id if len(chosen) <= JUDGED_SINGLY else (outline.likeness, seen.verdict)
-        if alike not in judged:
-            draft = uow.open(uow.find(maker, seen.id))
-            provider = uow.provider_of(draft.effect)
-            span = uow.span_for(provider) if provider else timedelta(0)
-            judged[alike] = refusals.foresee(draft, maker, instruction.for_one(seen), span)
-        return judged[alike]
+        if alike in judged:
+            return judged[alike]
+        draft = uow.open(uow.find(maker, seen.id))
+        provider = uow.provider_of(draft.effect)
+        span = uow.span_for(provider) if provider else timedelta(0)
+        why = refusals.foresee(draft, maker, instruction.for_one(seen), span)
+        if refusals.applies_to_all_alike(why, instruction.step, draft.effect.state):
+            judged[alike] = why
+        return why
 
     return list(map(judge, chosen))
 

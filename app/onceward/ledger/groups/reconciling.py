@@ -71,7 +71,7 @@ def claim(uow: UnitOfWork, id: str) -> list[Inquiry] | None:
         return None
     inquiries = []
     for member in group_steps.untried(uow.tx, id, CALLS_AT_ONCE):
-        prepared = _prepare(uow, group, member)
+        prepared = turns.if_barred(uow, group, member) or _prepare(uow, group, member)
         if isinstance(prepared, Item):
             turns.finish(uow, group, member, prepared)
         else:

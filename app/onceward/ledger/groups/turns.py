@@ -7,7 +7,13 @@ between two members. Several members in one transaction would take their locks o
 
 from onceward.contract import requests
 from onceward.contract.group_steps import Action, Instruction, Item, Seen
-from onceward.contract.problems import Forbidden, OncewardError, Unauthenticated, Unavailable
+from onceward.contract.problems import (
+    Forbidden,
+    OncewardError,
+    Unauthenticated,
+    Unavailable,
+    WrongState,
+)
 from onceward.contract.vocabulary import Step
 from onceward.domain.groups import results
 from onceward.domain.groups.model import Group, Member, roles_for
@@ -43,7 +49,7 @@ def take_next(uow: UnitOfWork, id: str) -> Item | None:
     [member] = group_steps.untried(uow.tx, id, 1)
     uow.tx.suspects.append(member.seen.id)
     try:
-        item = _take(uow, group, member)
+        item = if_barred(uow, group, member) or _take(uow, group, member)
     except OncewardError as refusal:
         item = after_refusal(uow, group, member.seen, refusal)
     finish(uow, group, member, item)
@@ -77,6 +83,14 @@ def finish(uow: UnitOfWork, group: Group, member: Member, item: Item) -> None:
     group_steps.put(uow.tx, group)
 
 
+def if_barred(uow: UnitOfWork, group: Group, member: Member) -> Item | None:
+    if not (why := group.bar_to(member)):
+        return None
+    maker = uow.caller(group.credential)
+    found = (effect for effect, _ in effects.by_id(uow.tx, [member.seen.id]))
+    return results.refused(member.seen.id, why, next(filter(maker.may_see, found), None))
+
+
 def after_refusal(uow: UnitOfWork, group: Group, seen: Seen, refusal: OncewardError) -> Item:
     if isinstance(refusal, Unavailable):
         raise refusal
@@ -104,6 +118,8 @@ def _why_not_allowed(uow: UnitOfWork, group: Group) -> str | None:
 def _take(uow: UnitOfWork, group: Group, member: Member) -> Item:
     seen, credential, instruction = member.seen, group.credential, group.instruction_for(member)
     before = uow.find(uow.caller(credential), seen.id, lock=True).effect
+    if before.erased:  # The member's own reason went with it, so no request can be made.
+        raise WrongState(f"Cannot {instruction.step}: its payload has been erased.")
     request = _request(instruction, seen)
     taken = take_as_seen.work(uow, credential, seen.id, Step(instruction.step), request)
     return results.of_step(instruction.step, before, taken.effect)

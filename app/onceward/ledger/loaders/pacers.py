@@ -14,16 +14,17 @@ from onceward.contract.requests import NewPause
 from onceward.contract.values import EventData
 from onceward.contract.views import PacingStop, Pause
 from onceward.contract.vocabulary import EventKind
-from onceward.domain.admin.pauses import covers
+from onceward.domain.admin.pauses import covers, includes
 from onceward.domain.delivery.calls import Finding
 from onceward.domain.delivery.pacing import HORIZON, Pacer, Turn
 from onceward.domain.delivery.schedule import Lane, Operation, Queue
 from onceward.domain.effect.model import SERVICE, Effect
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.delivery.jobs import NOT_STARTED, Job, Report
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import configs, documents, effects, queues, sends
+from onceward.store.queries import documents, effects, queues, sends
 
 
 @dataclass(slots=True)
@@ -81,8 +82,19 @@ def update_pacers(uow: UnitOfWork, reports: Sequence[Report]) -> None:
         uow.wakeups.due_in = timedelta(0)  # The trial may be over.
 
 
+@reads
+def any_under_way(uow: UnitOfWork) -> bool:
+    return bool(uow.paced)
+
+
+@writes
 def end_drained(uow: UnitOfWork) -> None:
-    """Lifts each pause for good whose queue is empty, and whose last send has been answered."""
+    """Lifts each pause for good whose queue is empty, and whose last send has been answered.
+
+    It has a transaction of its own, because effects must be locked before pacings.
+    """
+    if uow.tx.hold:
+        return
     for pacer in _lock(uow, uow.paced):
         if not _review(uow, pacer) or pacer.turns:
             continue
@@ -102,13 +114,24 @@ def restore_pause(uow: UnitOfWork, pacer: Pacer, by: str, why: str) -> Pause:
 
 
 def queues_of(uow: UnitOfWork, pause: Pause | NewPause) -> list[Queue]:
-    every = queues.heads(uow.tx)
-    return [each for each in every if each.lane is not Lane.READ and _covers(pause, each)]
+    """The queues that lifting the pause sets going.
+
+    Those that another pause holds are left out, or a pacing would never end. A pause over all of
+    them only interrupts the pacing, which is needed again afterwards.
+    """
+    partial = [each for each in uow.pauses if not includes(each, pause)]
+    return [
+        queue
+        for queue in queues.heads(uow.tx)
+        if queue.lane is not Lane.READ and _covers(pause, queue)
+        if not any(_covers(each, queue) for each in partial)
+    ]
 
 
 def note(uow: UnitOfWork, by: str, kind: EventKind, pause: Pause, **more: object) -> None:
     record = pause.model_dump(mode="json", exclude=None if pause.stopped else {"stopped"})
-    journal.write(uow, journal.Note("pauses", kind, by, EventData(record=record | more)))
+    written = journal.Note("pauses", kind, by, EventData(record=record | more))
+    uow.last_writes.append(lambda: journal.write(uow, written))
 
 
 def _covering(uow: UnitOfWork, work: Sequence[Queue | Effect]) -> list[Pause]:
@@ -148,4 +171,4 @@ def _store(uow: UnitOfWork, pacer: Pacer) -> None:
 
 def _remove(uow: UnitOfWork, pacer: Pacer) -> None:
     documents.pacers.delete(uow.tx, id=pacer.id)
-    configs.announce_change(uow.tx)
+    uow.changes_authority = True

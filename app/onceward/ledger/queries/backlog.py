@@ -31,7 +31,7 @@ class Choices(NamedTuple):
 def read_backlog(uow: UnitOfWork, credential: Credential, query: BacklogQuery) -> Backlog:
     viewer = uow.caller(credential)
     filters = normalized(uow, viewer, Filters.model_construct(**dict(query)))
-    uow.load_holds()
+    uow.load_obstacles()
     parts = defaultdict[str, dict[Situation, list[Figures]]](dict)
     for provider, situation, figures in backlog.parts(uow.tx, viewer, filters):
         parts[provider].setdefault(situation, []).append(figures)
@@ -42,7 +42,7 @@ def read_backlog(uow: UnitOfWork, credential: Credential, query: BacklogQuery) -
 
 
 def size_of_backlog(uow: UnitOfWork, viewer: Principal) -> backlog.Size:
-    uow.load_holds()
+    uow.load_obstacles()
     return backlog.size(uow.tx, viewer)
 
 

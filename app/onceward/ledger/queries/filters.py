@@ -21,7 +21,7 @@ def normalized(uow: UnitOfWork, viewer: Principal, filters: Query) -> Query:
     if filters.strict and filters.since and filters.until and filters.until < filters.since:
         raise Invalid.at("until", "it is earlier than since, so nothing can match")
     if filters.situation:
-        uow.load_holds()
+        uow.load_obstacles()
     readers = {
         "type": _type,
         "provider": _provider,

@@ -14,7 +14,7 @@ from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
 from onceward.contract.problems import Unavailable
-from onceward.domain.views.situations import Hold
+from onceward.domain.views.situations import Obstacle
 from onceward.store.engine.dialect import Access, Dialect, Lock, Rows
 from onceward.store.engine.overload import Threads
 from onceward.store.engine.postgres import Postgres
@@ -58,7 +58,7 @@ class Transaction:
     suspects: list[str] = field(default_factory=list)
     """The ids of the effects that `BatchFailed` names if the work or its commit fails."""
     last_event: Commit | None = None
-    holds: Sequence[Hold] | None = None
+    obstacles: Sequence[Obstacle] | None = None
     """What holds sends back now. It is loaded only for queries that tell effects' situations."""
     searches: dict[tuple[str, str | None], Sequence[int]] = field(default_factory=dict)
     """The positions that each search has found, by its term and order."""

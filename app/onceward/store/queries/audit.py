@@ -13,9 +13,10 @@ from onceward.store.engine.database import AnyRow, Transaction
 from onceward.store.queries import budgets, effects
 from onceward.store.queries.events import column, events
 from onceward.store.queries.feed import Mark
-from onceward.store.tables import CheckpointRow, table_of
+from onceward.store.tables import CheckpointRow, SearchTextRow, ServiceRow, table_of
 
 _CHECKPOINTS = sqlmodel.select(CheckpointRow)
+_texts, _service = table_of(SearchTextRow).c, table_of(ServiceRow).c
 
 
 class StoredCheckpoint(NamedTuple):
@@ -30,8 +31,14 @@ def last_effect(tx: Transaction) -> int:
 
 
 def effect_rows(tx: Transaction, after: int | None, through: int, most: int) -> Sequence[AnyRow]:
+    """Each comes with its `search_text`, and with the service's `situations_filled_at`."""
     position = effects.column.position
-    query = select(effects.effects).where(_past(position, after), position <= through)
+    text = select(_texts.text).where(_texts.position == position)
+    query = select(
+        effects.effects,
+        text.scalar_subquery().label("search_text"),
+        select(_service.situations_filled_at).scalar_subquery().label("situations_filled_at"),
+    ).where(_past(position, after), position <= through)
     return tx.execute(query.order_by(position).limit(most)).all()
 
 

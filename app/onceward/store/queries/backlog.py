@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import case, func, select
+from sqlalchemy import func, select
 
 from onceward.contract.backlog import Figures
 from onceward.contract.requests import Filters
 from onceward.contract.situations import Situation
-from onceward.contract.values import Charge
 from onceward.domain.authority.principals import Principal
 from onceward.domain.views.situations import EXPIRING, ROUTINE, SOON
 from onceward.store.engine.database import Transaction
-from onceward.store.queries.listing import SPLIT, matching, visible_to
+from onceward.store.queries.figures import charge_from, first_key_lapse, halves_of
+from onceward.store.queries.listing import matching, visible_to
 from onceward.store.queries.situations import column, situation
-from onceward.store.queries.totals import halves_of
 from onceward.store.times import from_micros, to_micros
 
 # Naming every situation lets the index go straight to one provider's entries.
@@ -31,17 +30,16 @@ def parts(
     tx: Transaction, viewer: Principal, filters: Filters
 ) -> Iterator[tuple[str, Situation, Figures]]:
     """The figures of each provider and situation, in several parts that are yet to be added."""
-    live_key = case((column.key_lapses_at > to_micros(tx.now), column.key_lapses_at))
     shown = situation(tx)
     query = (
         select(
             *(column.situation, column.provider, column.unit, column.decimals),
-            # A hold covers a whole group or none of it, so the group has one situation.
+            # An obstacle covers a whole group or none of it, so the group has one situation.
             func.min(shown).label("shown"),
             func.count().label("effects"),
             *halves_of(column.amount),
             func.min(column.situation_since).label("since"),
-            func.min(live_key).label("key_lapses_at"),
+            first_key_lapse(tx).label("key_lapses_at"),
             func.min(column.alarm_at).label("alarm_at"),
             func.count().filter(column.alarm_at <= to_micros(tx.now + SOON)).label("alarms"),
         )
@@ -66,11 +64,11 @@ def owners(tx: Transaction, viewer: Principal) -> set[str]:
 
 
 def _figures(row: Any) -> Figures:
-    amount = int(row.high) * SPLIT + int(row.low)
+    charge = charge_from(row.unit, row.decimals, row.high, row.low)
     expires = row.situation in EXPIRING and row.alarm_at
     return Figures(
         count=row.effects,
-        totals=(Charge(amount=amount, unit=row.unit, decimals=row.decimals),) if row.unit else (),
+        totals=(charge,) if charge else (),
         since=from_micros(row.since),
         key_lapses_at=from_micros(row.key_lapses_at) if row.key_lapses_at else None,
         expires_at=from_micros(row.alarm_at) if expires else None,

@@ -15,6 +15,7 @@ from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by
 from onceward.store.queries import listing, totals
 from onceward.store.queries.effects import decode
+from onceward.store.queries.figures import halves_of
 from onceward.store.queries.listing import column
 from onceward.store.times import EPOCH, from_micros, id_start
 
@@ -56,7 +57,7 @@ def tally(tx: Transaction, viewer: Principal, filters: Filters) -> tuple[Tally, 
     query = select(column.unit, column.decimals, column.amount).where(*conditions)
     newest = query.order_by(column.position.desc()).limit(MOST_COUNTED).subquery().c
     groups = newest.unit, newest.decimals
-    sums = select(*groups, func.count(), *totals.halves_of(newest.amount)).group_by(*groups)
+    sums = select(*groups, func.count(), *halves_of(newest.amount)).group_by(*groups)
     counted = added(totals.tally_from(*row) for row in tx.execute(sums))
     return counted, is_last and counted.effects < MOST_COUNTED
 

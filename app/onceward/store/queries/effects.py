@@ -212,9 +212,16 @@ def status_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
     }
 
 
+def situation_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
+    lasting = situations.lasting(effect, settings)
+    return {
+        "situation": lasting.situation.value if lasting else None,
+        "situation_since": to_micros(lasting.since) if lasting else None,
+    }
+
+
 def _changing_columns(revision: Revision) -> dict[str, Any]:
     effect, settings, plan, postponed, head = revision
-    lasting = situations.lasting(effect, settings)
     return status_columns(effect, settings) | {
         "queue": queues.name_of(schedule.queue_for(plan.operation, effect, settings))
         if plan.operation
@@ -222,8 +229,7 @@ def _changing_columns(revision: Revision) -> dict[str, Any]:
         "due_at": to_micros(plan.due_at),
         "postponed": postponed,
         "alarm_at": to_micros(plan.alarm_at),
-        "situation": lasting.situation.value if lasting else None,
-        "situation_since": to_micros(lasting.since) if lasting else None,
+        **situation_columns(effect, settings),
         "head": head,
         "document": formats.encode(history.EFFECT_JSON, effect),
     }

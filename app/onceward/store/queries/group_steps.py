@@ -1,16 +1,17 @@
 """Group steps and their members."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, delete, or_, select, true, update
 
 from onceward.contract.group_steps import Item, ItemQuery, ResultKind, Seen
 from onceward.contract.requests import Paging
-from onceward.contract.vocabulary import Role
+from onceward.contract.vocabulary import ErrorCode, Role
 from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.groups.model import Group, Member
+from onceward.domain.groups.refusals import Why
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Access
@@ -44,6 +45,12 @@ def put(tx: Transaction, group: Group) -> None:
         "document": formats.encode(_JSON, group),
     }
     tx.upsert(groups, [row])
+    if group.why_stopped:
+        _forget_reasons(tx, member.group_step == group.id)
+
+
+def forget_reasons_for(tx: Transaction, effect_ids: Collection[str]) -> None:
+    _forget_reasons(tx, member.effect.in_(effect_ids))
 
 
 def started(tx: Transaction, viewer: Principal, paging: Paging) -> tuple[list[Group], str | None]:
@@ -86,7 +93,8 @@ def add_members(tx: Transaction, id: str, added: Sequence[Member]) -> None:
             "digest": each.seen.digest,
             "verdict": each.seen.verdict,
             "reason": each.seen.reason,
-            "risks_duplicate": each.risks_duplicate,
+            "code": each.foreseen and each.foreseen.code.value,
+            "detail": each.foreseen and each.foreseen.detail,
             "result": ResultKind.NOT_TRIED.value,
         }
         for each in added
@@ -106,7 +114,7 @@ def untried(tx: Transaction, id: str, most: int) -> list[Member]:
                 verdict=row.verdict,
                 reason=row.reason,
             ),
-            row.risks_duplicate,
+            Why(ErrorCode(row.code), row.detail) if row.code else None,
         )
         for row in tx.execute(query.order_by(member.number).limit(most))
     ]
@@ -139,6 +147,11 @@ def items(tx: Transaction, id: str, query: ItemQuery) -> tuple[list[Item], str |
         )
         for row in rows
     ], cursor
+
+
+def _forget_reasons(tx: Transaction, which: ColumnElement[bool]) -> None:
+    """An untried member's own reason may be personal data."""
+    tx.execute(update(members).where(which, member.reason.is_not(None)).values(reason=None))
 
 
 def _visible_to(viewer: Principal | None) -> list[ColumnElement[bool]]:

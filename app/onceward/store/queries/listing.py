@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 import sqlmodel
-from sqlalchemy import ColumnElement, and_, case, false, func, or_, select, true
+from sqlalchemy import ColumnElement, and_, false, func, or_, select, true
 
 from onceward.contract.currencies import rescaled
 from onceward.contract.requests import Filters, Grouping, Paging
@@ -20,6 +20,7 @@ from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by_parts, page_in_turn
 from onceward.store.queries import search, situations
 from onceward.store.queries.effects import decode
+from onceward.store.queries.figures import charge_from, first_key_lapse, halves_of
 from onceward.store.tables import DependencyRow, EffectRow, TypeVersionRow, table_of
 from onceward.store.times import from_micros, id_start, to_micros
 
@@ -32,7 +33,6 @@ _EQUAL_TO_THEIR_COLUMN = {
     *("outcome", "provider", "key", "task", "subject", "resource"),
     *("principal", "owner", "run", "needs_operator", "next_step"),
 }
-SPLIT = 2**31
 _MOST_RECENT = 50_000
 _UNRESOLVED = select(column.position).where(column.next_step.is_not(None)).correlate(None)
 
@@ -65,11 +65,9 @@ def of_run(tx: Transaction, principal: str, run: str) -> list[Effect]:
 
 
 def summary(tx: Transaction, viewer: Principal, filters: Filters, by: Grouping) -> list[SummaryRow]:
-    live_key = case((column.key_lapses_at > to_micros(tx.now), column.key_lapses_at))
-    # Amounts are summed in two halves, because a plain sum can pass 64 bits.
-    halves = func.sum(column.amount // SPLIT), func.sum(column.amount % SPLIT)
     query = (
-        select(column[by], column.unit, column.decimals, func.count(), *halves, func.min(live_key))
+        select(column[by], column.unit, column.decimals, func.count())
+        .add_columns(*halves_of(column.amount), first_key_lapse(tx))
         .where(*matching(tx, viewer, filters))
         .group_by(column[by], column.unit, column.decimals)
     )
@@ -178,8 +176,8 @@ def _summed(group: str | None, rows: list[Any]) -> SummaryRow:
     totals: list[Charge] = []
     by_unit = defaultdict[str, dict[int | None, int]](dict)
     for unit, decimals, _, high, low, _ in rows:
-        if unit:
-            by_unit[unit][decimals] = int(high) * SPLIT + int(low)
+        if charge := charge_from(unit, decimals, high, low):
+            by_unit[unit][decimals] = charge.amount
     for unit, sums in sorted(by_unit.items()):
         finest = max(filter(None, sums), default=None)
         amount = sum(rescaled(each, unit, decimals, finest) for decimals, each in sums.items())

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, and_, case, null, select, true
 
 from onceward.contract.situations import Situation
-from onceward.domain.views.situations import GRACE, HELD, QUEUED, Hold
+from onceward.domain.views.situations import GRACE, HELD, QUEUED, Obstacle
 from onceward.store.engine.database import Transaction
 from onceward.store.tables import EffectRow, table_of
 from onceward.store.times import to_micros
@@ -13,13 +13,16 @@ column = table_of(EffectRow).c
 
 def situation(tx: Transaction) -> ColumnElement[str | None]:
     """It is null for an effect that is not in the backlog."""
-    if tx.holds is None:
-        raise RuntimeError("call `filters.normalized` or `UnitOfWork.load_holds` first")
+    if tx.obstacles is None:
+        raise RuntimeError("call `filters.normalized` or `UnitOfWork.load_obstacles` first")
     is_queued = column.situation.in_([each.value for each in QUEUED])
     is_only_just_due = column.situation_since > to_micros(tx.now - GRACE)
     return case(
         (column.situation_since > to_micros(tx.now), null()),
-        *((and_(is_queued, _covers(tx, hold)), hold.situation.value) for hold in tx.holds),
+        *(
+            (and_(is_queued, _covers(tx, obstacle)), obstacle.situation.value)
+            for obstacle in tx.obstacles
+        ),
         (and_(column.situation == Situation.LATE.value, is_only_just_due), null()),
         else_=column.situation,
     )
@@ -36,9 +39,9 @@ def is_in(tx: Transaction, wanted: Situation, provider: str | None) -> ColumnEle
     return column.position.in_(query.correlate(None))
 
 
-def _covers(tx: Transaction, hold: Hold) -> ColumnElement[bool]:
+def _covers(tx: Transaction, obstacle: Obstacle) -> ColumnElement[bool]:
     return and_(
-        column.provider == hold.provider if hold.provider else true(),
-        tx.dialect.glob(column.type, hold.type) if hold.type else true(),
-        column.principal == hold.principal if hold.principal else true(),
+        column.provider == obstacle.provider if obstacle.provider else true(),
+        tx.dialect.glob(column.type, obstacle.type) if obstacle.type else true(),
+        column.principal == obstacle.principal if obstacle.principal else true(),
     )

@@ -3,16 +3,16 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import BigInteger, ColumnElement, Label, func, literal_column, select
+from sqlalchemy import BigInteger, ColumnElement, func, literal_column, select
 
 from onceward.contract.requests import Filters
-from onceward.contract.values import Charge
 from onceward.contract.vocabulary import State
 from onceward.domain.authority import globs
 from onceward.domain.authority.principals import Principal
 from onceward.domain.views.tallies import Slice, Tally, tally_of
 from onceward.store.engine.database import Transaction
-from onceward.store.queries.listing import SPLIT, column, visible_to
+from onceward.store.queries.figures import charge_from, halves_of
+from onceward.store.queries.listing import column, visible_to
 from onceward.store.tables import HOUR_CREATED
 from onceward.store.times import EPOCH, to_micros
 
@@ -60,15 +60,8 @@ def slices(
     ]
 
 
-def halves_of(amount: ColumnElement[int]) -> tuple[Label[int], Label[int]]:
-    """Amounts are summed in two halves, because a plain sum can pass 64 bits."""
-    return func.sum(amount // SPLIT).label("high"), func.sum(amount % SPLIT).label("low")
-
-
 def tally_from(unit: str | None, decimals: int | None, effects: int, high: int, low: int) -> Tally:
-    amount = int(high) * SPLIT + int(low)  # PostgreSQL's sums are decimals.
-    charge = Charge(amount=amount, unit=unit, decimals=decimals) if unit else None
-    return tally_of(int(effects), charge)
+    return tally_of(int(effects), charge_from(unit, decimals, high, low))
 
 
 def _sees_whole_types(viewer: Principal) -> bool:
