@@ -14,6 +14,7 @@ down_revision = "0002"
 SITUATION_BY_COLUMNS = """CASE
     WHEN state = 'failed' THEN 'refused'
     WHEN state IN ('expired', 'rejected') THEN state
+    WHEN state = 'cancelled' THEN 'dependency_failed'
     WHEN next_step = 'resolve' AND outcome = 'not_happened' THEN 'stopped'
     WHEN next_step = 'resolve' THEN 'needs_verdict'
     WHEN next_step = 'redeliver' AND outcome = 'not_happened' THEN 'undelivered'
@@ -41,6 +42,7 @@ def upgrade() -> None:
 def _add_situations() -> None:
     op.add_column("onceward_effects", sa.Column("situation", sa.String()))
     op.add_column("onceward_effects", sa.Column("situation_since", sa.BigInteger()))
+    op.add_column("onceward_service", sa.Column("situations_filled_at", sa.BigInteger()))
     _fill_situations()
     is_set = sa.text("situation IS NOT NULL")
     op.create_index(
@@ -59,11 +61,13 @@ def _fill_situations() -> None:
     """Failures from before the store's last week count as seen, or they would bury today's."""
     run = op.get_bind().execute
     latest = run(sa.text("SELECT at FROM onceward_events ORDER BY position DESC LIMIT 1")).scalar()
+    run(sa.text("UPDATE onceward_service SET situations_filled_at = :at"), {"at": latest})
     batch = sa.text(f"""
         SELECT position, {SITUATION_BY_COLUMNS} AS situation, state, updated_at, due_at, document
         FROM onceward_effects
         WHERE position > :last AND (next_step IS NOT NULL OR state = 'authorized' OR (
-            state IN ('failed', 'expired', 'rejected') AND NOT erased AND updated_at > :recent))
+            state IN ('failed', 'expired', 'rejected', 'cancelled')
+            AND NOT erased AND updated_at > :recent))
         ORDER BY position LIMIT 1000
     """)
     store = sa.text(
@@ -88,6 +92,9 @@ def _situation_of(row: sa.Row) -> dict[str, object]:
     elif row.state in ("failed", "rejected"):
         if cause in ("resolved", "rejected_by_approver") or source == "human":
             situation = None
+    elif row.state == "cancelled":
+        if _was_declined(row.document):
+            situation = None
     elif situation == "late":
         if effect["awaits_dependencies"]:
             situation = None
@@ -100,6 +107,25 @@ def _situation_of(row: sa.Row) -> dict[str, object]:
         else:
             since = max(since, row.due_at or since)
     return {"situation": situation, "since": since if situation else None}
+
+
+def _was_declined(document: str) -> bool:
+    """Whether someone said no to it, or to an effect that it comes after."""
+    read = sa.text("SELECT document FROM onceward_effects WHERE id = :id")
+    waiting, met = [document], set[str]()
+    while waiting:
+        try:
+            effect = json.loads(waiting.pop())
+            cause, after = effect["cause"]["code"], set(effect["after"].values())
+        except (ValueError, LookupError, TypeError):
+            continue
+        if cause in ("cancelled", "rejected_by_approver"):
+            return True
+        if cause == "dependency_failed":
+            for id in after - met:
+                waiting += op.get_bind().execute(read, {"id": id}).scalars()
+            met |= after
+    return False
 
 
 def _create_search_texts() -> None:
@@ -246,7 +272,6 @@ def _add_group_steps() -> None:
         sa.Column("effect", sa.String(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         *(sa.Column(name, sa.String()) for name in ("digest", "verdict", "reason")),
-        sa.Column("risks_duplicate", sa.Boolean(), nullable=False),
         sa.Column("result", sa.String(), nullable=False),
         *(sa.Column(name, sa.String()) for name in ("state", "outcome", "code", "detail")),
         sa.PrimaryKeyConstraint("group_step", "number", name="onceward_group_members_pk"),
@@ -255,4 +280,12 @@ def _add_group_steps() -> None:
         "onceward_group_members_result",
         "onceward_group_members",
         ["group_step", "result", "number"],
+    )
+    has_reason = sa.text("reason IS NOT NULL")
+    op.create_index(
+        "onceward_group_members_reason",
+        "onceward_group_members",
+        ["effect"],
+        sqlite_where=has_reason,
+        postgresql_where=has_reason,
     )

@@ -62,6 +62,8 @@ class ServiceRow(Row, table=True):
     config_digest: str | None
     continuity: str | None = _text()
     """The server that the database lives on, by which a failover or a restore is noticed."""
+    situations_filled_at: int | None = Field(default=None, sa_type=BigInteger)
+    """An effect that has not changed since then has the situation that an upgrade estimated."""
 
 
 class ConfigRow(Row, table=True):
@@ -388,7 +390,10 @@ class GroupMemberRow(Row, table=True):
     """An effect as a group step's preview saw it, and then what became of it."""
 
     __tablename__ = "onceward_group_members"
-    __table_args__ = (Index("onceward_group_members_result", "group_step", "result", "number"),)
+    __table_args__ = (
+        Index("onceward_group_members_result", "group_step", "result", "number"),
+        _where_set("group_members_reason", "effect", column="reason"),
+    )
 
     group_step: str = Field(primary_key=True)
     number: int = Field(primary_key=True)
@@ -397,7 +402,6 @@ class GroupMemberRow(Row, table=True):
     digest: str | None
     verdict: str | None
     reason: str | None
-    risks_duplicate: bool
     result: str
     state: str | None
     outcome: str | None

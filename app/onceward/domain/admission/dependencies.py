@@ -6,6 +6,7 @@ from onceward.contract.problems import Invalid
 from onceward.contract.vocabulary import CauseCode, EventKind, State
 from onceward.domain.admission import proposals
 from onceward.domain.delivery import doubt
+from onceward.domain.effect import steps
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
@@ -38,6 +39,7 @@ def follow(draft: Draft, after: After) -> None:
     for name, dependency in after.items():
         if dependency.state is not State.VERIFIED and (dependency.state.closed or resending):
             message = f"Its dependency {name} ({dependency.id}) is {dependency.state}."
+            effect.dependency_declined = any(map(steps.was_declined, after.values()))
             doubt.stop(draft, State.CANCELLED, CauseCode.DEPENDENCY_FAILED, message)
             draft.record(EventKind.STOPPED, effect=dependency.id)
             return

@@ -118,6 +118,8 @@ class Effect:
     expiry_is_fixed: bool = False
     not_before: datetime | None = None
     awaits_dependencies: bool = False
+    dependency_declined: bool = False
+    """It was stopped because someone rejected or cancelled an effect that it comes after."""
     requirements: tuple[Requirement, ...] = ()
     votes: tuple[Vote, ...] = ()
     amended: bool = False
