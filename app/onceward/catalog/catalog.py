@@ -7,7 +7,7 @@ from functools import cache
 from typing import Self
 
 from onceward.catalog.effect_type import EffectType
-from onceward.catalog.notify import Notifier
+from onceward.catalog.notify import Notifier, Timer, timers_of
 from onceward.catalog.rules import Budget, Rule
 from onceward.catalog.spec.config import Config
 from onceward.catalog.spec.providers import Provider
@@ -30,6 +30,7 @@ class Catalog:
         )
         self._rules = tuple(map(Rule, config.policy))
         self._notifiers = tuple(Notifier(at, spec) for at, spec in enumerate(config.notify))
+        self.timers: Mapping[str, Timer] = timers_of(self._notifiers)
         # These also answer for a type that has left the catalog, since its effects remain.
         self.rules_for = cache(self._rules_for)
         self.budgets_for = cache(self._budgets_for)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Literal
 
@@ -12,7 +13,7 @@ from onceward.catalog.expressions.expression import Expression, Malformed
 from onceward.catalog.expressions.templates import Template, Text
 from onceward.catalog.expressions.variables import Variables
 from onceward.catalog.faults import Key, Mistake, dotted, suggest
-from onceward.catalog.spec.base import Cel, Identifier, Spec, short_hash
+from onceward.catalog.spec.base import Cel, Identifier, Period, Spec, short_hash
 from onceward.catalog.spec.providers import Provider, Rate, WrittenRate
 from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import Json, JsonObject, Name
@@ -54,6 +55,8 @@ class NotifySpec(Spec):
 
     when: Cel
     """A condition on `effect`."""
+    after: Period | None = None
+    """Makes it a reminder, which is sent once `when` has held for this long without a break."""
     types: Annotated[tuple[Name, ...], Field(min_length=1)] = ("*",)
     """The types to watch, in which `*` stands for any text. Left out, it means all."""
     type: Identifier
@@ -68,8 +71,13 @@ class NotifySpec(Spec):
 class Notifier:
     def __init__(self, position: int, spec: NotifySpec) -> None:
         self.position, self.type, self._types = position, spec.type, spec.types
+        self.after = spec.after
         self.rate = None if spec.rate == "none" else spec.rate
         self.key = short_hash(spec.document())
+        self.timer_key = short_hash(
+            spec.model_dump(mode="json", include={"when", "after", "types", "type"})
+        )
+        """It leaves out the wording and the rate, so that editing those restarts no wait."""
         self.when = Expression(f"notify.{position}.when", spec.when)
         self._params = Template(f"notify.{position}.params", spec.params)
         self.counts_held_back = any(
@@ -82,6 +90,28 @@ class Notifier:
 
     def params(self, variables: Variables) -> JsonObject:
         return dict(self._params.value(variables))
+
+
+@dataclass(frozen=True, slots=True)
+class Timer:
+    """Reminders that differ only in their parameters or rate, and so share each wait."""
+
+    key: str
+    after: timedelta
+    when: Expression
+    entries: list[Notifier]
+
+    def covers(self, type_name: str) -> bool:
+        return self.entries[0].covers(type_name)
+
+
+def timers_of(notifiers: Sequence[Notifier]) -> dict[str, Timer]:
+    timers: dict[str, Timer] = {}
+    for entry in {each.key: each for each in notifiers}.values():
+        if entry.after:
+            new = Timer(entry.timer_key, entry.after, entry.when, [])
+            timers.setdefault(new.key, new).entries.append(entry)
+    return timers
 
 
 def notify_mistakes(key: Key, spec: NotifySpec, types: Mapping[str, TypeSpec]) -> Iterator[Mistake]:
@@ -131,7 +161,7 @@ def _condition_mistakes(key: Key, condition: str) -> Iterator[Mistake]:
             message = (
                 f"a condition is tested only when the effect changes, so it cannot wait for "
                 f"{dotted(unrecorded)}; test what a change sets, such as effect.state, "
-                "effect.cause.code or timestamp(effect.updated_at)"
+                "effect.cause.code or timestamp(effect.updated_at), and give `after` for a reminder"
             )
             yield key, message
 

@@ -14,6 +14,7 @@ from onceward.dispatch.duty import Duty
 from onceward.dispatch.group_running import GroupRunner
 from onceward.dispatch.purging import Purger
 from onceward.dispatch.releasing import Releaser
+from onceward.dispatch.reminding import Reminder
 from onceward.dispatch.reporting import Reporter
 from onceward.dispatch.summarizing import Summarizer
 from onceward.dispatch.sweeping import Sweeper
@@ -31,6 +32,7 @@ def standard_duties(service: Service) -> list[Duty]:
     upkeep = [
         Sweeper(ledger),
         Summarizer(ledger),
+        Reminder(ledger),
         Purger(ledger),
         Releaser(ledger, service.provider_client),
         GroupRunner(ledger, service.provider_client),

@@ -1,11 +1,16 @@
 """What a valid configuration probably does not mean. A warning never stops a file from loading."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from onceward.catalog.faults import Mistake, dotted
 from onceward.catalog.kinds import executors
 from onceward.catalog.notify import rates_on_callbacks
 from onceward.catalog.spec.config import Config
+from onceward.contract.primitives import format_duration
+from onceward.domain.authority import globs
+
+_ASKS_FOR_PENDING = re.compile(r"""state\s*(==\s*|in\s*\[[^\]]*)["']pending|pending["']\s*==""")
 
 
 def _charges_that_may_repeat(config: Config) -> Iterator[Mistake]:
@@ -37,10 +42,31 @@ def _keys_that_lapse_too_soon(config: Config) -> Iterator[Mistake]:
             )
 
 
+def _reminders_that_come_too_late(config: Config) -> Iterator[Mistake]:
+    notifications = {entry.type for entry in config.notify}  # These are never pending.
+    for at, entry in enumerate(config.notify):
+        if not (entry.after and _ASKS_FOR_PENDING.search(entry.when)):
+            continue
+        expiring = [
+            f"{name} ({format_duration(spec.expires_in)})"
+            for name, spec in config.types.items()
+            if spec.expires_in <= entry.after
+            and name not in notifications
+            and any(globs.matches(pattern, name) for pattern in entry.types)
+        ]
+        if expiring:
+            yield (
+                ("notify", at, "after"),
+                f"a pending effect of {', '.join(expiring)} expires before this reminder is sent; "
+                "make `after` shorter than the type's `expires_in`",
+            )
+
+
 _CHECKS: tuple[Callable[[Config], Iterable[Mistake]], ...] = (
     lambda config: rates_on_callbacks(config.notify, config.types, config.providers),
     _charges_that_may_repeat,
     _keys_that_lapse_too_soon,
+    _reminders_that_come_too_late,
     _of_each_kind,
 )
 """Each gives the keys that it warns of, with what may go wrong and how to prevent it."""

@@ -6,6 +6,7 @@ from functools import partial
 
 import structlog
 
+from onceward.catalog.expressions.expression import Expression
 from onceward.catalog.expressions.variables import Record, Variables
 from onceward.catalog.notify import Notifier
 from onceward.contract.currencies import Scale
@@ -23,7 +24,7 @@ from onceward.domain.effect.model import SERVICE, Effect
 from onceward.ledger.admission import intake
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, meters
+from onceward.store.queries import documents, effects, meters
 from onceward.store.queries.meters import Meter
 
 HELD_BACK = "notifications_held_back"
@@ -37,7 +38,11 @@ _SERVICE = Principal(SERVICE, scopes=(EVERYTHING,))
 
 def caused_by(uow: UnitOfWork, drafts: Sequence[Draft]) -> list[Draft]:
     """The notifications that these drafts cause, to be saved together with them."""
-    due = list(_due(uow, drafts))
+    return make_allowed(uow, list(_due(uow, drafts)))
+
+
+def make_allowed(uow: UnitOfWork, due: Sequence[tuple[Notifier, Effect]]) -> list[Draft]:
+    """Makes those that their entries' rates allow."""
     if not due:
         return []
     allowed = _within_rates(uow, due)
@@ -49,6 +54,8 @@ def make(
     uow: UnitOfWork, notifier: Notifier, cause: Effect, *, last: bool = False, held_back: int = 0
 ) -> Draft | None:
     """With `held_back`, it stands for that many notifications, of which `cause` had the latest."""
+    if notifier.after and effects.by_first_ref(uow.tx, [_ref(uow, _key(notifier, cause))]):
+        return None  # Its entry was taken out and put back, and the effect has not changed.
     view = uow.view(cause, _SERVICE)
     if held_back and not notifier.counts_held_back:
         # An entry that knows nothing of summaries most likely quotes this member.
@@ -93,15 +100,17 @@ def _due(uow: UnitOfWork, drafts: Sequence[Draft]) -> Iterator[tuple[Notifier, E
         if not draft.changes or after.is_notification or after.erased:
             continue
         for notifier in uow.catalog.notifiers_for(after.type):
+            if notifier.after:
+                continue
             # An approver must hear of an amendment or a redelivery, even if the state is the same.
-            was_so = before.digest == after.digest and _holds(uow, notifier, before)
-            if not was_so and _holds(uow, notifier, after):
+            was_so = before.digest == after.digest and holds(uow, notifier.when, before)
+            if not was_so and holds(uow, notifier.when, after):
                 yield notifier, after
 
 
-def _holds(uow: UnitOfWork, notifier: Notifier, effect: Effect) -> bool:
+def holds(uow: UnitOfWork, when: Expression, effect: Effect) -> bool:
     try:
-        return notifier.when.holds(_variables(uow, uow.quick_view(effect, _SERVICE)))
+        return when.holds(_variables(uow, uow.quick_view(effect, _SERVICE)))
     except Unevaluable as fault:
         log.warning("notify condition cannot be evaluated", effect=effect.id, reason=str(fault))
         return False
@@ -110,10 +119,10 @@ def _holds(uow: UnitOfWork, notifier: Notifier, effect: Effect) -> bool:
 def _notification(
     uow: UnitOfWork, notifier: Notifier, cause: Effect, params: JsonObject, held_back: int
 ) -> Draft:
-    key = f"notify/{cause.id}/{cause.version}/{notifier.key}"
+    key = _key(notifier, cause)
     # It takes the subject too, so that erasing a subject also erases what was said about them.
     proposal = Proposal(type=notifier.type, key=key, params=params, subject=cause.subject)
-    ref = identity.first_ref(uow.namespace, SERVICE, key)
+    ref = _ref(uow, key)
     draft = intake.draft_of(uow, intake.Submission(_SERVICE, proposal), ref, intake.KnownEffects())
     draft.effect.identity_hash = None
     message = f"It gives notice of {cause.id}."
@@ -124,6 +133,14 @@ def _notification(
         EventKind.ADMITTED, params=draft.settings.masked(draft.effect.params), effect=cause.id
     )
     return draft
+
+
+def _key(notifier: Notifier, cause: Effect) -> str:
+    return f"notify/{cause.id}/{cause.version}/{notifier.key}"
+
+
+def _ref(uow: UnitOfWork, key: str) -> str:
+    return identity.first_ref(uow.namespace, SERVICE, key)
 
 
 def _variables(

@@ -9,7 +9,7 @@ from onceward.domain.delivery import schedule
 from onceward.domain.effect import history
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.history import Entry
-from onceward.ledger.core import notifications
+from onceward.ledger.core import notifications, reminder_waits
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.budget_totals import add_change_in_usage
 from onceward.store.queries import budgets, effects, events, queues, twins
@@ -40,6 +40,7 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
     effects.refile(tx, with_new_fixed_fields)
     twins.add(tx, twin_hashes)
     events.append(tx, entries)
+    reminder_waits.follow(uow, drafts)
     queues.link(tx, {each.effect.id: each.effect.after.values() for each in new})
     if queues.wake_dependants(tx, closed_or_reopened):
         uow.wakeups.alarm_in = timedelta(0)
