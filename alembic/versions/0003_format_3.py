@@ -35,6 +35,7 @@ def upgrade() -> None:
     _index_totals()
     _create_pacers()
     _add_sessions()
+    _create_reminders()
     _add_ballots()
     _add_group_steps()
 
@@ -194,6 +195,30 @@ def _add_sessions() -> None:
             own_column,
             sa.PrimaryKeyConstraint("id", name=f"{table}_pk"),
         )
+
+
+def _create_reminders() -> None:
+    op.create_table(
+        "onceward_reminders",
+        sa.Column("effect", sa.String(), nullable=False),
+        sa.Column("timer", sa.String(), nullable=False),
+        sa.Column("due_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("effect", "timer", name="onceward_reminders_pk"),
+    )
+    is_set = sa.text("due_at IS NOT NULL")
+    op.create_index(
+        "onceward_reminders_due",
+        "onceward_reminders",
+        ["due_at"],
+        sqlite_where=is_set,
+        postgresql_where=is_set,
+    )
+    op.create_table(
+        "onceward_reminder_scans",
+        sa.Column("timer", sa.String(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("timer", name="onceward_reminder_scans_pk"),
+    )
 
 
 def _add_ballots() -> None:

@@ -350,6 +350,26 @@ class ThrottleRow(Row, table=True):
     document: str = _text()
 
 
+class ReminderRow(Row, table=True):
+    """An effect's wait for a reminder. `due_at` is null once the reminder has been made."""
+
+    __tablename__ = "onceward_reminders"
+    __table_args__ = (_where_set("reminders_due", "due_at", column="due_at"),)
+
+    effect: str = Field(primary_key=True)
+    timer: str = Field(primary_key=True)
+    due_at: int | None = _long()
+
+
+class ReminderScanRow(Row, table=True):
+    """A new reminder that has yet to be extended to the open effects beyond `position`."""
+
+    __tablename__ = "onceward_reminder_scans"
+
+    timer: str = Field(primary_key=True)
+    position: int = _long()
+
+
 class RunRow(Row, table=True):
     __tablename__ = "onceward_runs"
 
