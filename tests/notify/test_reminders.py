@@ -207,7 +207,7 @@ def test_any_order_of_steps_gives_what_a_simple_model_does(world, seed):
 def test_check_warns_of_a_reminder_that_an_expiry_forestalls(keys, is_late):
     loaded = catalog("http://127.0.0.1:9", types=TYPES, notify=[REMINDER | keys])
     found = [each for each in warnings_of(loaded.config) if each.startswith("notify.0.after")]
-    assert ["of credit (1d) expires" in each for each in found] == [True] * is_late
+    assert ["of credit (24h) expires" in each for each in found] == [True] * is_late
 
 
 @pytest.mark.parametrize("after", ["0s", "soon", -1])
