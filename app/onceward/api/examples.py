@@ -67,6 +67,6 @@ EXAMPLES: dict[str, JsonObject] = {
         "code": "invalid",
         "detail": "params.amount: it must be at least 1",
         "errors": [{"field": "params.amount", "message": "it must be at least 1"}],
-        **dict.fromkeys(("effect_id", "state", "rule", "budget", "position")),
+        **dict.fromkeys(("effect_id", "state", "rule", "budget", "room", "position")),
     },
 }

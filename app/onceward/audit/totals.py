@@ -6,7 +6,7 @@ from typing import Self
 
 from onceward.audit.report import Report
 from onceward.catalog.catalog import Catalog
-from onceward.domain.authority import budgets
+from onceward.domain.authority import budgets, windows
 from onceward.domain.authority.budgets import HELD, Line
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
@@ -17,7 +17,7 @@ class Totals:
     """Only held amounts and the present windows are checked, since only they limit anything."""
 
     def __init__(
-        self, catalog: Catalog, periods: Mapping[str, tuple[str, str]], stored: Counter[Line]
+        self, catalog: Catalog, periods: Mapping[str, set[str]], stored: Counter[Line]
     ) -> None:
         self._catalog, self._periods = catalog, periods
         self._unexplained = stored
@@ -28,7 +28,8 @@ class Totals:
     @classmethod
     def load(cls, uow: UnitOfWork) -> Self:
         periods = {
-            budget.key: (HELD, budgets.period_of(budget, uow.now)) for budget in uow.catalog.budgets
+            budget.key: {HELD, *windows.present_periods(budget, uow.now)}
+            for budget in uow.catalog.budgets
         }
         stored = Counter[Line]()
         for key, wanted in periods.items():

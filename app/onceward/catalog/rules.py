@@ -9,7 +9,10 @@ from onceward.catalog.expressions.variables import variables_of
 from onceward.catalog.spec.base import short_hash
 from onceward.catalog.spec.config import BudgetSpec, RuleSpec
 from onceward.contract.currencies import Scale, stated_decimals
+from onceward.contract.primitives import format_duration
 from onceward.contract.values import Requirement
+from onceward.contract.vocabulary import Window
+from onceward.domain.authority.windows import SLICES
 from onceward.domain.effect.context import Context, Recent
 
 
@@ -41,12 +44,18 @@ class Budget:
         self.window, self.zone, self.covers = spec.window, ZoneInfo(spec.timezone), spec.covers
         self.decimals = stated_decimals(spec.unit, scale)
         # The key covers what is counted. It leaves out the limit, so a new limit keeps the totals.
-        counted = [spec.name, sorted(set(spec.types)), spec.unit, spec.per, spec.window]
+        counted = [spec.name, sorted(set(spec.types)), spec.unit, spec.per, _named(spec.window)]
         self.key = short_hash(*counted, spec.timezone, *filter(None, [self.decimals]))
         self.has_per = spec.per is not None
+        self.has_idle_lines = self.has_per or isinstance(spec.window, timedelta)
+        """Whether it leaves enough totals behind that they have to be removed."""
         self.per_key = short_hash(spec.per)
         self._per = Text(f"budgets.{spec.name}.per", spec.per) if spec.per else None
 
     def share(self, context: Context) -> str:
         """Which of the budget's separate totals the effect counts towards."""
         return self._per.text(variables_of(context, context.vars)) if self._per else ""
+
+
+def _named(window: Window | timedelta) -> str:
+    return f"{format_duration(window)}/{SLICES}" if isinstance(window, timedelta) else window

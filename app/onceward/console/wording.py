@@ -11,7 +11,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from onceward.console import deception
-from onceward.contract.display import money, visible
+from onceward.contract.display import quantity, visible
 from onceward.contract.primitives import Json
 from onceward.contract.values import Budget
 from onceward.contract.views import Effect
@@ -113,7 +113,7 @@ def unit_name(unit: str) -> str:
 
 
 def of_budget(amount: int, budget: Budget) -> str:
-    return f"{amount:,}" if budget.unit == "count" else money(amount, budget.unit, budget.decimals)
+    return quantity(amount, budget.unit, budget.decimals)
 
 
 def clock(moment: datetime) -> str:

@@ -41,3 +41,8 @@ def is_invisible(character: str) -> bool:
 def visible(text: str) -> str:
     """Spells out control and invisible characters, which could drive a terminal or hide text."""
     return "".join(f"<U+{ord(each):04X}>" if is_invisible(each) else each for each in text)
+
+
+def quantity(amount: int, unit: str, decimals: int | None = None) -> str:
+    """A budget's figure, which is money or a number of effects."""
+    return f"{amount:,}" if unit.lower() == "count" else money(amount, unit, decimals)

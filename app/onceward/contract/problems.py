@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from onceward.contract.budgets import Room
 from onceward.contract.primitives import View
 from onceward.contract.values import Budget
 from onceward.contract.vocabulary import ErrorCode, State
@@ -28,6 +29,8 @@ class Problem(View):
     state: State | None = None
     rule: str | None = None
     budget: Budget | None = None
+    room: Room | None = None
+    """When a charge that is over budget will fit."""
     position: int | None = None
     """Which proposal of a commit was refused, counted from 0."""
 

@@ -32,5 +32,5 @@ class Purger(Duty):
 
     async def _forget_shares(self) -> bool:
         catalog = await self._ledger.call(current_catalog)
-        has_shares = any(budget.has_per for budget in catalog.budgets)
+        has_shares = any(budget.has_idle_lines for budget in catalog.budgets)
         return has_shares and await self._ledger.call(erasure.forget_idle_shares)

@@ -1,13 +1,21 @@
 """`onceward budgets`."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from onceward.cli import rendering
-from onceward.cli.remote import AsJson, connect
+from onceward.cli.effects.flags import Reason
+from onceward.cli.remote import AsJson, connect, refuse
 from onceward.cli.rendering import Column
-from onceward.contract.display import money
+from onceward.contract.display import quantity
+
+if TYPE_CHECKING:
+    from onceward.contract.values import Budget
+
+app = typer.Typer(invoke_without_command=True)
 
 _COLUMNS = (
     Column("Budget", wraps=True),
@@ -18,31 +26,128 @@ _COLUMNS = (
     Column("Left", "right"),
     Column("Resets"),
 )
+_FLAGS = {"budget": "NAME", "per": "--per", "limit": "--to", "reason": "--reason"}
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The budget's name.")]
+Per = Annotated[str | None, typer.Option(help="Only this share, such as one customer's.")]
 
 
+@app.callback()
 def budgets(
+    context: typer.Context,
     name: Annotated[str | None, typer.Option(help="Only this budget.")] = None,
-    per: Annotated[
-        str | None, typer.Option(help="Only this share, such as one customer's.")
-    ] = None,
+    per: Per = None,
     as_json: AsJson = False,
 ) -> None:
     """Show each budget's limit, and what is held, spent and left."""
+    if context.invoked_subcommand:
+        if name or per or as_json:  # A dropped --per would raise every share.
+            raise typer.BadParameter(f"put the options after {context.invoked_subcommand}")
+        return
     with connect() as client:
         found = list(client.list_budgets(name=name, per=per, strict=True))
     if as_json:
         rendering.print_json(found)
-        return
+    else:
+        _print(found)
+
+
+@app.command("raise")
+def raise_budget(
+    name: Name,
+    to: Annotated[
+        str, typer.Option(help="The whole new limit, such as 500.00 or '500 USD'. Not in cents.")
+    ],
+    until: Annotated[
+        str, typer.Option(help="When it ends: a time such as 2030-01-31T09:00:00Z, or 2h from now.")
+    ],
+    reason: Reason,
+    per: Per = None,
+    as_json: AsJson = False,
+) -> None:
+    """Lift a budget's limit for a while, for one share or for all."""
+    from onceward import Invalid
+
+    with connect() as client:
+        budget = next(iter(client.list_budgets(name=name, strict=True)))
+        limit = _limit(to, budget)
+        try:
+            made = client.raise_budget(
+                budget.name, per=per, limit=limit, until=_end(until), reason=reason
+            )
+        except Invalid as refusal:
+            fault = refusal.problem.errors[0]
+            raise refuse(_FLAGS.get(fault.field, "--until"), fault.message) from None
+    if as_json:
+        rendering.print_json(made)
+    elif made.ended_at:
+        raise refuse("--until", f"give another time, since this very raise was ended as {made.id}")
+    else:
+        shown, ends = quantity(made.limit, budget.unit, budget.decimals), made.until
+        whom = _whom(made.per, budget)
+        typer.echo(f"Raised {budget.name}{whom} to {shown} until {rendering.moment(ends)}.")
+        rendering.print_note(f"To end it early: onceward budgets end-raise {made.id}")
+
+
+@app.command("end-raise")
+def end_raise(
+    raise_id: Annotated[str, typer.Argument(metavar="ID", help="The raise's id.")],
+) -> None:
+    """End a raise early. Effects that are not yet sent must fit the usual limit."""
+    with connect() as client:
+        client.end_budget_raise(raise_id)
+    typer.echo("The raise has ended.")
+
+
+def _limit(typed: str, budget: "Budget") -> int:
+    from onceward.contract.typed_money import parse_money
+
+    return parse_money(typed, budget.unit, budget.decimals, field="--to")
+
+
+def _end(typed: str) -> datetime | str:
+    from onceward.contract.primitives import parse_duration
+
+    try:
+        return datetime.now(UTC).replace(microsecond=0) + parse_duration(typed)
+    except ValueError:
+        return typed
+
+
+def _whom(per: str | None, budget: "Budget") -> str:
+    return "" if budget.per is None else f" for {rendering.one_line(per or 'every share')}"
+
+
+def _print(found: Sequence["Budget"]) -> None:
     rows = [
         (
             each.name if each.per is None else f"{each.name} ({each.per})",
             each.window,
             *(
-                money(part, each.unit, each.decimals)
+                quantity(part, each.unit, each.decimals)
                 for part in (each.limit, each.held, each.spent, each.left)
             ),
-            rendering.moment(each.resets_at) or "never",
+            f"rolls over {each.window}"
+            if each.is_rolling
+            else rendering.moment(each.resets_at) or "never",
         )
         for each in found
     ]
     rendering.print_table(_COLUMNS, rows, if_empty="No budgets match.")
+    for note in dict.fromkeys(note for each in found for note in _raises_of(each)):
+        rendering.print_note(note)
+
+
+def _raises_of(budget: "Budget") -> list[str]:
+    def shown(amount: int) -> str:
+        return quantity(amount, budget.unit, budget.decimals)
+
+    if budget.usual_limit is None:
+        return []
+    usual = shown(budget.usual_limit)
+    return [
+        f"{each.by} raised {budget.name}{_whom(each.per, budget)} from {usual} to "
+        f"{shown(each.limit)} until {rendering.moment(each.until)} ({each.id}): "
+        f"{rendering.one_line(each.reason)}"
+        for each in budget.raises
+    ] or [f"{budget.name} is raised from {usual} until {rendering.moment(budget.raised_until)}."]

@@ -1,19 +1,20 @@
 """Budgets. A total is always the sum of what its effects hold or have spent, and nothing else."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
-from zoneinfo import ZoneInfo
 
 from onceward.contract import values
+from onceward.contract.budgets import Room
 from onceward.contract.currencies import rescaled
-from onceward.contract.display import money
-from onceward.contract.primitives import format_time
+from onceward.contract.display import quantity
+from onceward.contract.primitives import format_duration
 from onceward.contract.problems import OverBudget
-from onceward.contract.vocabulary import Window
+from onceward.domain.authority import room, windows
+from onceward.domain.authority.raises import Raise, in_force
+from onceward.domain.authority.windows import period_of
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.model import Effect
@@ -25,7 +26,7 @@ MAX_SHARE_LENGTH = 255
 UNKNOWN_SHARE = ""
 
 
-class Budget(Hashable, Protocol):
+class Budget(windows.Windowed, Protocol):
     @property
     def name(self) -> str: ...
     @property
@@ -37,10 +38,6 @@ class Budget(Hashable, Protocol):
     @property
     def limit(self) -> int: ...
     @property
-    def window(self) -> Window: ...
-    @property
-    def zone(self) -> ZoneInfo: ...
-    @property
     def has_per(self) -> bool: ...
     @property
     def per_key(self) -> str: ...
@@ -48,7 +45,7 @@ class Budget(Hashable, Protocol):
 
 
 class Line(NamedTuple):
-    """One running total. `period` is `held`, or the window that the spending fell in."""
+    """One running total. `period` is `held`, or names some spending as `windows.py` does."""
 
     budget: str
     share: str
@@ -67,7 +64,7 @@ class Draw:
         return Line(self.budget.key, self.share, period)
 
     def current_lines(self, now: datetime) -> tuple[Line, Line]:
-        return self.line(HELD), self.line(period_of(self.budget, now))
+        return self.line(HELD), self.line(windows.present_window(self.budget, now))
 
 
 class Funds(NamedTuple):
@@ -76,7 +73,11 @@ class Funds(NamedTuple):
     budgets: Sequence[Budget]
     draws: Sequence[Draw]
     totals: Counter[Line]
+    """By the lines that `Draw.current_lines` names."""
     now: datetime
+    raises: Sequence[Raise] = ()
+    slices_of: Callable[[Line], Mapping[str, int]] = lambda _: {}
+    """The parts of a rolling window's total. It may cost a query, so only a refusal asks."""
 
 
 def draws_of(context: Context, budgets: Iterable[Budget], *, strict: bool = False) -> list[Draw]:
@@ -134,19 +135,40 @@ def entries(effect: Effect, draws: Iterable[Draw]) -> Iterator[tuple[Line, int]]
             yield draw.line(period_of(draw.budget, moment)), draw.amount
 
 
-def status_of(draw: Draw, totals: Counter[Line], now: datetime) -> values.Budget:
-    budget = draw.budget
+def counted(effect: Effect, draws: Iterable[Draw], now: datetime) -> Iterator[tuple[Line, int]]:
+    """What the effect adds to the current lines of its budgets."""
+    for draw in draws:
+        if effect.held:
+            yield draw.line(HELD), draw.amount
+        for moment in effect.spent_at:
+            if windows.counts(draw.budget, period_of(draw.budget, moment), now):
+                yield draw.line(windows.present_window(draw.budget, now)), draw.amount
+
+
+def limit_of(draw: Draw, raises: Sequence[Raise], now: datetime) -> int:
+    lifted = in_force(raises, draw.budget.key, draw.share, now)
+    return max(draw.budget.limit, lifted[0].limit) if lifted else draw.budget.limit
+
+
+def status_of(
+    draw: Draw, totals: Counter[Line], now: datetime, raises: Sequence[Raise] = ()
+) -> values.Budget:
+    """It says that a limit is raised, and not by whom or why, since agents read it."""
+    budget, window, limit = draw.budget, draw.budget.window, limit_of(draw, raises, now)
+    highest = in_force(raises, budget.key, draw.share, now)[0] if limit > budget.limit else None
     held, spent = (totals[line] for line in draw.current_lines(now))
     return values.Budget(
         name=budget.name,
         per=draw.share if budget.has_per else None,
         unit=budget.unit.lower() if budget.unit == COUNT else budget.unit,
-        window=budget.window,
-        limit=budget.limit,
+        window=format_duration(window) if isinstance(window, timedelta) else window,
+        limit=limit,
         held=held,
         spent=spent,
-        left=max(budget.limit - held - spent, 0),
-        resets_at=window_of(budget, now)[1],
+        left=max(limit - held - spent, 0),
+        resets_at=None if windows.is_rolling(budget) else windows.window_of(budget, now)[1],
+        usual_limit=budget.limit if highest else None,
+        raised_until=highest.until if highest else None,
         decimals=budget.decimals,
     )
 
@@ -157,54 +179,48 @@ def require_room(effect: Effect, funds: Funds, *, counting_held: bool) -> None:
     Admission counts what other effects hold. A first attempt counts only what has been spent, or
     a lowered limit would leave all the holders waiting for one another.
     """
-    budgets, draws, totals, now = funds
+    budgets, draws, totals, now, raises, _ = funds
     units = {budget.unit for budget in budgets} - {COUNT}
     if effect.charge and units and effect.charge.unit not in units and not effect.is_notification:
         raise OverBudget(
             f"No budget of {effect.type} is in {effect.charge.unit}, so none of it can be spent. "
-            f"Its budgets are in {', '.join(sorted(units))}."
+            f"Its budgets are in {', '.join(sorted(units))}.",
+            room=Room(),
         )
     for draw in draws:
         held, spent = (totals[line] for line in draw.current_lines(now))
-        if held * counting_held + spent + draw.amount > draw.budget.limit:
-            raise _refusal(status_of(draw, totals, now), draw.amount)
+        if held * counting_held + spent + draw.amount > limit_of(draw, raises, now):
+            raise _refusal(draw, funds, counting_held)
 
 
-@lru_cache(maxsize=256)  # A batch asks about the same few moments again and again.
-def period_of(budget: Budget, moment: datetime) -> str:
-    start = window_of(budget, moment)[0]
-    return format_time(start) if start else Window.TOTAL
-
-
-def window_of(budget: Budget, moment: datetime) -> tuple[datetime | None, datetime | None]:
-    """Days and months follow the local calendar, so a day can be 23 or 25 hours long."""
-    if budget.window is Window.TOTAL:
-        return None, None
-    local = moment.astimezone(budget.zone)
-    start = local.replace(minute=0, second=0, microsecond=0)
-    if budget.window is Window.HOUR:
-        # Counted back from the moment, since a clock that shifts by half an hour skips this start.
-        start = moment.astimezone(UTC) - (local - start)
-        return start, start + timedelta(hours=1)
-    start = start.replace(hour=0, fold=0)
-    if budget.window is Window.DAY:
-        end = start + timedelta(days=1)
-    else:
-        start = start.replace(day=1)
-        end = (start + timedelta(days=32)).replace(day=1)
-    return start.astimezone(UTC), end.astimezone(UTC)
-
-
-def _refusal(budget: values.Budget, amount: int) -> OverBudget:
-    def shown(figure: int) -> str:
-        is_count = budget.unit == COUNT.lower()
-        return f"{figure:,}" if is_count else money(figure, budget.unit, budget.decimals)
-
+def _refusal(draw: Draw, funds: Funds, counting_held: bool) -> OverBudget:
+    budget = status_of(draw, funds.totals, funds.now, funds.raises)
+    needed, left, limit, held, spent = (
+        quantity(figure, budget.unit, budget.decimals)
+        for figure in (draw.amount, budget.left, budget.limit, budget.held, budget.spent)
+    )
     whose = f" for {budget.per}" if budget.per else ""
-    resets = f"resets at {format_time(budget.resets_at)}" if budget.resets_at else "never resets"
+    span = f" in any {budget.window}" if budget.is_rolling else ""
+    outlooks = [_outlook(each, funds, counting_held) for each in funds.draws]
+    expected, when = room.forecast(outlooks, funds.now)
     return OverBudget(
-        f"It needs {shown(amount)}, and the budget {budget.name}{whose} has {shown(budget.left)} "
-        f"left of {shown(budget.limit)} ({shown(budget.held)} held, {shown(budget.spent)} spent). "
-        f"The budget {resets}.",
+        f"It needs {needed}, and the budget {budget.name}{whose} has {left} left of {limit}{span} "
+        f"({held} held, {spent} spent). {when}",
         budget=budget,
+        room=expected,
+    )
+
+
+def _outlook(draw: Draw, funds: Funds, counting_held: bool) -> room.Outlook:
+    budget, now = draw.budget, funds.now
+    held, spent = draw.current_lines(now)
+    parts = Counter(funds.slices_of(spent) if windows.is_rolling(budget) else {})
+    # What no stored slice accounts for was spent just now, by this effect's batch-mates.
+    parts[period_of(budget, now)] += funds.totals[spent] - parts.total()
+    return room.Outlook(
+        needed=draw.amount,
+        held=funds.totals[held] * counting_held,
+        spent=[(amount, windows.counts_until(budget, period)) for period, amount in parts.items()],
+        usual_limit=budget.limit,
+        raises=in_force(funds.raises, budget.key, draw.share, now),
     )

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from onceward.contract.problems import Problem
 from onceward.contract.vocabulary import CauseCode, EventKind, State
 from onceward.domain.delivery import doubt, recovery, schedule
 from onceward.domain.delivery.calls import Inspection, Reading
@@ -10,11 +11,13 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.states import UNSENT
 
 
-def defer(draft: Draft, code: CauseCode, message: str, until: datetime | None = None) -> None:
-    """Records the cause once, and plans the next check: ever later, but by `until`."""
-    effect = draft.effect
-    if effect.state is State.AUTHORIZED and effect.cause.code is not code:
-        draft.move(State.AUTHORIZED, code, message)
+def await_room(draft: Draft, refusal: Problem) -> None:
+    """Records the wait, and each change in its end. Checks come ever later, but by that end."""
+    effect, until = draft.effect, refusal.room.at if refusal.room else None
+    is_known = effect.cause.code is CauseCode.AWAITING_BUDGET and effect.room_at == until
+    if effect.state is State.AUTHORIZED and not is_known:
+        effect.room_at = until
+        draft.move(State.AUTHORIZED, CauseCode.AWAITING_BUDGET, refusal.detail)
         draft.record(EventKind.DEFERRED)
     _ask_again(draft, draft.now - effect.updated_at, until)
 

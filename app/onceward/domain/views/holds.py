@@ -55,7 +55,7 @@ def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions)
         return Waiting(reason=Reason.FAILOVER, message=conditions.failover)
     if effect.state.closed:
         return None
-    holds = list(_own_holds(effect))
+    holds = list(_own_holds(effect, conditions.now))
     operation = schedule.plan(effect, settings).operation
     if operation is Operation.SEND:
         holds[:0] = _holds_on_sending(effect, conditions)
@@ -71,13 +71,14 @@ def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions)
     return max(holds, key=lambda hold: hold.until or conditions.now, default=None)
 
 
-def _own_holds(effect: Effect) -> Iterator[Waiting]:
+def _own_holds(effect: Effect, now: datetime) -> Iterator[Waiting]:
     if effect.state in UNSENT and (fault := effect.precondition_fault):
         yield Waiting(reason=Reason.PRECONDITION, message=fault)
     if effect.state is State.AUTHORIZED and effect.awaits_dependencies:
         yield Waiting(reason=Reason.DEPENDENCY, message="Its dependencies are not all verified.")
     elif effect.state is State.AUTHORIZED and effect.cause.code is CauseCode.AWAITING_BUDGET:
-        yield Waiting(reason=Reason.BUDGET, message=effect.cause.message)
+        until = effect.room_at if effect.room_at and effect.room_at > now else None
+        yield Waiting(reason=Reason.BUDGET, message=effect.cause.message, until=until)
 
 
 def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waiting]:

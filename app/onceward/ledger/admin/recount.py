@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.rules import Budget
 from onceward.contract.currencies import rescaled
-from onceward.domain.authority import budgets
+from onceward.domain.authority import budgets, windows
 from onceward.domain.authority.budgets import UNKNOWN_SHARE, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries import budgets as lines
@@ -24,7 +24,7 @@ def recount(uow: UnitOfWork, catalog: Catalog) -> None:
 
 def count(uow: UnitOfWork, wanted: Sequence[Budget]) -> Counter[Line]:
     """The totals that the effects add up to, at least for the present windows."""
-    starts = [budgets.window_of(budget, uow.now)[0] for budget in wanted]
+    starts = [windows.counted_from(budget, uow.now) for budget in wanted]
     since = None if None in starts else min(filter(None, starts))
     covering = {
         type: [budget for budget in wanted if budget.covers(type)]
@@ -43,23 +43,32 @@ def _new_totals(uow: UnitOfWork, new: Sequence[Budget]) -> Counter[Line]:
     names = {budgets.pseudonym(line.share): line.share for line in stored}
     totals, stored = _named(count(uow, new), names), _named(stored, names)
     for budget in new:
-        unknown = Line(budget.key, UNKNOWN_SHARE, budgets.period_of(budget, uow.now))
-        most = totals[unknown] if budget.has_per else 0
-        if most and (earlier := _predecessor(uow, budget)):
+        periods = reversed(windows.present_periods(budget, uow.now))
+        nameless = (Line(budget.key, UNKNOWN_SHARE, period) for period in periods)
+        unknown = {line: totals[line] for line in nameless if totals[line]}
+        if budget.has_per and unknown and (earlier := _predecessor(uow, budget)):
             # An effect that was erased without a pseudonym shows no share. The earlier budget's
             # totals still hold its amount, beyond what their effects add up to. It is not known
-            # which of those amounts this budget covers, so each share keeps all of its own.
-            for line, surplus in (stored - _named(count(uow, [earlier]), names)).items():
-                if (line.budget, line.period) == (
-                    earlier.key,
-                    budgets.period_of(earlier, uow.now),
-                ):
-                    owed = min(
-                        rescaled(surplus, budget.unit, earlier.decimals, budget.decimals), most
-                    )
-                    totals[unknown] -= owed
-                    totals[unknown._replace(share=line.share)] += owed
+            # which of those amounts this budget covers, so each share keeps all of its own, in
+            # the periods that count longest.
+            surpluses = stored - _named(count(uow, [earlier]), names)
+            for share, surplus in _by_share(uow, earlier, surpluses).items():
+                owed = rescaled(surplus, budget.unit, earlier.decimals, budget.decimals)
+                for line, most in unknown.items():
+                    moved = min(owed, most)
+                    totals[line] -= moved
+                    totals[line._replace(share=share)] += moved
+                    owed -= moved
     return totals
+
+
+def _by_share(uow: UnitOfWork, budget: Budget, totals: Counter[Line]) -> Counter[str]:
+    """What each share of the budget has spent in its present window."""
+    periods, spent = set(windows.present_periods(budget, uow.now)), Counter[str]()
+    for line, amount in totals.items():
+        if line.budget == budget.key and line.period in periods:
+            spent[line.share] += amount
+    return spent
 
 
 def _predecessor(uow: UnitOfWork, budget: Budget) -> Budget | None:

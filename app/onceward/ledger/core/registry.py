@@ -1,4 +1,4 @@
-"""Caches the configuration, principals, tokens and pauses until their revision changes."""
+"""Caches the configuration, principals, tokens, pauses and raises until their revision changes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from onceward.catalog.spec.config import Config
 from onceward.contract.views import Pause
 from onceward.domain.authority import people
 from onceward.domain.authority.principals import Principal
+from onceward.domain.authority.raises import Raise
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import configs, documents, tokens
 
@@ -23,13 +24,14 @@ class Snapshot:
     paced: Sequence[Pause]
     """The pauses that are being lifted gradually, and so are not in force."""
     pauses: Sequence[Pause]
+    raises: Sequence[Raise]
 
 
 class Registry:
     """Shared by threads. Snapshots never change, so at worst two threads load the same one."""
 
     def __init__(self) -> None:
-        self._latest = Snapshot("", Catalog.empty(), {}, frozenset(), (), ())
+        self._latest = Snapshot("", Catalog.empty(), {}, frozenset(), (), (), ())
         self._types: dict[str, EffectType] = {}
         self._content_versions: dict[str, tuple[str, Sequence[EffectType]]] = {}
         """By a type's name, with the revision at which they were read."""
@@ -46,6 +48,7 @@ class Registry:
                 # These are read first, so that one that becomes a pause meanwhile is not missed.
                 paced=[each.pause for each in documents.pacers.all(tx)],
                 pauses=sorted(documents.pauses.all(tx), key=lambda pause: pause.id),
+                raises=documents.raises.all(tx),
             )
         return latest
 

@@ -1,63 +1,90 @@
 """The totals of the budgets that some effects draw on, kept current as each is decided."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 from onceward.contract import values
-from onceward.domain.authority import budgets
-from onceward.domain.authority.budgets import Funds, Line
+from onceward.contract.vocabulary import Role
+from onceward.domain.authority import budgets, raises
+from onceward.domain.authority.budgets import Draw, Funds, Line
+from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries.budgets import totals
+from onceward.store.queries.budgets import slices, totals
 
 
 @dataclass(frozen=True, slots=True)
 class BudgetTotals:
     _uow: UnitOfWork
     _totals: Counter[Line]
+    _slices_of: Callable[[Line], Mapping[str, int]]
 
     @classmethod
     def load(cls, uow: UnitOfWork, wanted: Sequence[Effect]) -> Self:
         """In a transaction that writes, the totals stay locked until the commit."""
-        draws = (draw for effect in wanted for draw in uow.draws(effect))
+        return cls.of(uow, (draw for effect in wanted for draw in uow.draws(effect)))
+
+    @classmethod
+    def of(cls, uow: UnitOfWork, draws: Iterable[Draw]) -> Self:
         lines = {line for draw in draws for line in draw.current_lines(uow.now)}
-        return cls(uow, totals(uow.tx, lines))
+        return cls(uow, totals(uow.tx, lines), cache(lambda line: slices(uow.tx, line)))
 
     def funds_for(self, draft: Draft) -> Funds | None:
         """None if the effect holds no charge, and so needs no room."""
         uow, effect = self._uow, draft.effect
         if not effect.held:
             return None
-        return Funds(uow.catalog.budgets_for(effect.type), uow.draws(effect), self._totals, uow.now)
+        covering, draws = uow.catalog.budgets_for(effect.type), uow.draws(effect)
+        return Funds(covering, draws, self._totals, uow.now, uow.raises, self._slices_of)
 
     def release_hold(self, draft: Draft) -> None:
         """Leaves out what a stored effect holds already, before it is admitted again."""
         without_hold = draft.effect.copy()
         without_hold.held = False
-        add_change_in_usage(self._totals, self._uow, draft.original, without_hold)
+        self._change(draft.original, without_hold)
 
     def add(self, draft: Draft) -> None:
         """Lets the rest of the batch see what this draft takes. `save` stores the totals."""
-        add_change_in_usage(self._totals, self._uow, draft.original, draft.effect)
+        self._change(draft.original, draft.effect)
 
-    def statuses(self, effect: Effect) -> tuple[values.Budget, ...]:
-        now, draws = self._uow.now, self._uow.draws(effect)
-        return tuple(budgets.status_of(draw, self._totals, now) for draw in draws)
+    def status(self, draw: Draw, viewer: Principal | None = None) -> values.Budget:
+        """Who raised a limit, and why, is shown only to a `viewer` who oversees."""
+        uow = self._uow
+        status = budgets.status_of(draw, self._totals, uow.now, uow.raises)
+        if viewer and (viewer.sees_others or Role.ADMIN in viewer.roles):
+            lifted = raises.in_force(uow.raises, draw.budget.key, draw.share, uow.now)
+            return status.model_copy(update={"raises": tuple(lifted)})
+        return status
+
+    def _change(self, before: Effect, after: Effect) -> None:
+        for effect, sign in _changed(before, after):
+            for line, amount in budgets.counted(effect, self._uow.draws(effect), self._uow.now):
+                self._totals[line] += sign * amount
 
 
-def budgets_of(uow: UnitOfWork, effect: Effect) -> tuple[values.Budget, ...]:
+def budgets_of(
+    uow: UnitOfWork, effect: Effect, viewer: Principal | None = None
+) -> tuple[values.Budget, ...]:
     """The budgets that the effect draws on, as they are stored."""
-    return BudgetTotals.load(uow, [effect]).statuses(effect)
+    loaded = BudgetTotals.load(uow, [effect])
+    return tuple(loaded.status(draw, viewer) for draw in uow.draws(effect))
 
 
 def add_change_in_usage(
     totals: Counter[Line], uow: UnitOfWork, before: Effect, after: Effect
 ) -> None:
-    if (before.held, before.spent_at, before.digest) != (after.held, after.spent_at, after.digest):
-        for effect, sign in ((before, -1), (after, 1)):
-            if effect.held or effect.spent_at:
-                for line, amount in budgets.entries(effect, uow.draws(effect)):
-                    totals[line] += sign * amount
+    """Works on the lines as they are stored."""
+    for effect, sign in _changed(before, after):
+        for line, amount in budgets.entries(effect, uow.draws(effect)):
+            totals[line] += sign * amount
+
+
+def _changed(before: Effect, after: Effect) -> list[tuple[Effect, int]]:
+    """The usage to take away and the usage to add, each with its sign."""
+    if (before.held, before.spent_at, before.digest) == (after.held, after.spent_at, after.digest):
+        return []
+    return [(each, sign) for each, sign in ((before, -1), (after, 1)) if each.held or each.spent_at]

@@ -4,11 +4,13 @@ from onceward.catalog.rules import Budget
 from onceward.contract import values
 from onceward.contract.requests import BudgetQuery
 from onceward.contract.views import Page
-from onceward.domain.authority import budgets
+from onceward.contract.vocabulary import Role
+from onceward.domain.authority import budgets, windows
 from onceward.domain.authority.budgets import HELD, Draw
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
+from onceward.ledger.loaders.budget_totals import BudgetTotals
 from onceward.ledger.queries.filters import known_name, resolved
 from onceward.ledger.queries.pages import page_of
 from onceward.store.queries import budgets as lines
@@ -29,9 +31,8 @@ def list_budgets(
         for share in _shares(uow, viewer, budget, query.per)
     }
     page = page_of(draws, query)
-    wanted = {line for draw in page.items for line in draw.current_lines(uow.now)}
-    totals = lines.totals(uow.tx, wanted)
-    statuses = [budgets.status_of(draw, totals, uow.now) for draw in page.items]
+    totals = BudgetTotals.of(uow, page.items)
+    statuses = [totals.status(draw, viewer) for draw in page.items]
     return Page(items=statuses, next_cursor=page.next_cursor)
 
 
@@ -43,12 +44,17 @@ def _shares(uow: UnitOfWork, viewer: Principal, budget: Budget, asked: str | Non
     """A share's name may be a customer's, so only someone who sees all its effects lists them."""
     if not budget.has_per:
         return [] if asked else [""]
-    covered = filter(budget.covers, uow.catalog.types)
+    covered = list(filter(budget.covers, uow.catalog.types))
     sees_all = viewer.sees_others and all(map(viewer.covers_all_of, covered))
+    lasting = (each for each in uow.raises if each.key == budget.key and each.lasts(uow.now))
+    raised = {each.terms.per for each in lasting if each.terms.per}
+    # An admin who could raise a share sees it while it is raised, so as to be able to end that.
+    may_raise = Role.ADMIN in viewer.roles and all(map(viewer.covers_all_of, covered))
+    shown = {viewer.name, *(raised if may_raise else ())}
     if asked:
-        return [asked] if sees_all or asked == viewer.name else []
-    periods = HELD, budgets.period_of(budget, uow.now)
+        return [asked] if sees_all or asked in shown else []
+    periods = HELD, *windows.present_periods(budget, uow.now)
     stored = lines.shares_in_use(uow.tx, budget.key, periods)
-    in_use = sorted(set(stored) - set(map(budgets.pseudonym, stored)))
+    in_use = sorted(raised | set(stored) - set(map(budgets.pseudonym, stored)))
     # The share with no name shows the limit of a budget that nobody has drawn on.
-    return [share for share in in_use if sees_all or share == viewer.name] or [""]
+    return [share for share in in_use if sees_all or share in shown] or [""]

@@ -58,7 +58,7 @@ def effect_detail(uow: UnitOfWork, credential: Credential, effect_id: str) -> Ef
         events=[entry.view() for entry in events.of_stream(tx, effect.id)],
         reversibility=effect_type.spec.reversibility,
         guarantee=effect_type.settings.guarantee_text,
-        budgets=() if effect.erased else budgets_of(uow, effect),
+        budgets=() if effect.erased else budgets_of(uow, effect, viewer),
         # An erased effect's neighbours would give away the resource that was erased.
         neighbours=[] if effect.erased else uow.views(neighbours, viewer),
         dependencies={

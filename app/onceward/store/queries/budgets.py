@@ -1,11 +1,12 @@
 """Budgets' running totals."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import Boolean, bindparam, delete, func, literal_column, select
 
-from onceward.domain.authority.budgets import Line, pseudonym
+from onceward.domain.authority.budgets import HELD, Line, pseudonym
+from onceward.domain.authority.windows import SINCE
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Lock
 from onceward.store.tables import BudgetLineRow, table_of
@@ -17,6 +18,17 @@ _MOST = 2**63 - 1
 _TOTALS = select(lines).where(
     *(column[name].in_(bindparam(name, expanding=True)) for name in Line._fields)
 )
+# `held` sorts after every time, so one range of the primary key has it and the slices that count.
+_IN_WINDOW = (
+    column.budget == bindparam("budget"),
+    column.share.in_(bindparam("shares", expanding=True)),
+    column.period >= bindparam("oldest"),
+)
+_IS_HELD = literal_column(f"period = '{HELD}'", Boolean)
+# The halves of an amount are added up apart, since SQLite fails on a sum that passes 64 bits.
+_HALVES = (func.sum(literal_column(f"amount {half}")) for half in (">> 32", "& 4294967295"))
+_SUMS = select(column.share, _IS_HELD, *_HALVES).where(*_IN_WINDOW).group_by(column.share, _IS_HELD)
+_SLICES = select(column.period, column.amount).where(*_IN_WINDOW, column.period != HELD)
 
 
 def totals(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
@@ -27,9 +39,21 @@ def totals(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
     # What erased effects spent may be filed under the pseudonym of a share.
     towards = {line._replace(share=pseudonym(line.share)): line for line in wanted if line.share}
     read = {*wanted, *towards}
-    parts = {name: list({getattr(line, name) for line in read}) for name in Line._fields}
-    found = Counter({Line(*row[:3]): row.amount for row in tx.execute(_TOTALS, parts)})
+    rolling = {line for line in read if line.period.startswith(SINCE)}
+    found = _sums(tx, rolling)
+    if rest := read - rolling - {line._replace(period=HELD) for line in rolling}:
+        parts = {name: list({getattr(line, name) for line in rest}) for name in Line._fields}
+        found.update({Line(*row[:3]): row.amount for row in tx.execute(_TOTALS, parts)})
     found.update({line: found[unnamed] for unnamed, line in towards.items()})
+    return found
+
+
+def slices(tx: Transaction, window: Line) -> Counter[str]:
+    """The parts of a rolling window's total, by period."""
+    shares = [window.share, pseudonym(window.share)] if window.share else [window.share]
+    found = Counter[str]()
+    for period, amount in tx.execute(_SLICES, _in_window(window.budget, shares, window.period)):
+        found[period] += amount
     return found
 
 
@@ -54,3 +78,19 @@ def keep_only(tx: Transaction, budgets: Collection[str]) -> None:
 def shares_in_use(tx: Transaction, budget: str, periods: Collection[str]) -> list[str]:
     query = select(column.share).distinct().where(column.budget == budget, column.amount > 0)
     return sorted(tx.execute(query.where(column.period.in_(periods))).scalars())
+
+
+def _sums(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
+    """The totals of rolling windows, and what is held beside each."""
+    shares = defaultdict[tuple[str, str], list[str]](list)
+    for line in wanted:
+        shares[line.budget, line.period].append(line.share)
+    found = Counter[Line]()
+    for (budget, window), names in shares.items():
+        for share, is_held, high, low in tx.execute(_SUMS, _in_window(budget, names, window)):
+            found[Line(budget, share, HELD if is_held else window)] = (int(high) << 32) + int(low)
+    return found
+
+
+def _in_window(budget: str, shares: list[str], window: str) -> dict[str, object]:
+    return {"budget": budget, "shares": shares, "oldest": window.removeprefix(SINCE)}

@@ -10,6 +10,7 @@ from onceward.contract.views import Pause
 from onceward.domain.admin.start_files import AppliedFile
 from onceward.domain.admission.runs import Run
 from onceward.domain.authority.principals import Principal
+from onceward.domain.authority.raises import Raise
 from onceward.domain.delivery.availability import Availability
 from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.delivery.pacing import Pacer
@@ -23,6 +24,7 @@ from onceward.store.tables import (
     PacerRow,
     PauseRow,
     PrincipalRow,
+    RaiseRow,
     Row,
     RunRow,
     ThrottleRow,
@@ -63,6 +65,7 @@ class Documents(Generic[Value]):
 principals = Documents(PrincipalRow, Principal)
 pauses = Documents(PauseRow, Pause)
 pacers = Documents(PacerRow, Pacer)
+raises = Documents(RaiseRow, Raise)
 limiters = Documents(LimiterRow, ProviderLimiter)
 availability = Documents(AvailabilityRow, Availability)
 runs = Documents(RunRow, Run)
