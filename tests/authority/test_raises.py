@@ -112,6 +112,7 @@ def test_nobody_raises_what_they_can_spend_or_what_is_beyond_their_scopes(world)
     for name in ("both", "linked"):
         world.enrol(name, "admin", scopes=["*:*"])
     change(world, "both", roles=["admin", "agent"], scopes=["credit:*"])
+    world.admit()
     change(world, "linked", links=["agent"])
     for who in ("agent", "lead", "op", "narrow", "both", "linked"):
         assert refusal(lift(world, who)) == (403, "forbidden"), who
@@ -120,7 +121,6 @@ def test_nobody_raises_what_they_can_spend_or_what_is_beyond_their_scopes(world)
 @pytest.mark.parametrize(
     "terms",
     [
-        {"budget": "credit"},
         {"per": "ada"},
         {"limit": 1000},
         {"until": "2031-03-04T12:00:00Z"},
@@ -130,6 +130,7 @@ def test_nobody_raises_what_they_can_spend_or_what_is_beyond_their_scopes(world)
 )
 def test_a_raise_that_would_mislead_is_refused(world, terms):
     world.configure(budgets=[budget(1000)])
+    assert refusal(lift(world, budget="credit")) == (404, "not_found")
     assert [each["field"] for each in ok(lift(world, **terms), 422)["errors"]] == list(terms)
 
 

@@ -26,7 +26,7 @@ _COLUMNS = (
     Column("Left", "right"),
     Column("Resets"),
 )
-_FLAGS = {"budget": "NAME", "per": "--per", "limit": "--to", "reason": "--reason"}
+_FLAGS = {"per": "--per", "limit": "--to", "reason": "--reason"}
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The budget's name.")]
 Per = Annotated[str | None, typer.Option(help="Only this share, such as one customer's.")]

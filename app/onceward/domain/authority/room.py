@@ -42,8 +42,6 @@ def forecast(outlooks: Sequence[Outlook], now: datetime) -> tuple[Room, str]:
         return room, f"There will be room at {format_time(at)}{sooner}."
     if at_best:
         not_before = f" It will not be before {format_time(at_best)}." * (at_best > now)
-        return (
-            room,
-            f"When there will be room depends on the effects that hold charges.{not_before}",
-        )
+        depends = "When there will be room depends on the effects that hold charges."
+        return room, depends + not_before
     return room, "Waiting will never make room for it: that takes a higher limit."

@@ -25,7 +25,7 @@ def raise_budget(uow: UnitOfWork, credential: Credential, request: NewBudgetRais
     admin = uow.caller(credential, Role.ADMIN)
     budget = next((each for each in uow.catalog.budgets if each.name == request.budget), None)
     if not budget:
-        raise Invalid.at("budget", "no budget has this name; GET /v1/budgets lists them")
+        raise NotFound("No budget has this name. GET /v1/budgets lists them.")
     raises.require_right(admin, filter(budget.covers, uow.catalog.types), uow.principals.values())
     raises.require_end(request.until, uow.now)
     if made := next((r for r in uow.raises if r.repeats(budget.key, request, admin.name)), None):
