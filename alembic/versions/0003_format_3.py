@@ -34,6 +34,7 @@ def upgrade() -> None:
     _create_search_texts()
     _index_totals()
     _create_pacers()
+    _create_budget_raises()
     _add_sessions()
     _create_reminders()
     _add_ballots()
@@ -173,6 +174,15 @@ def _create_pacers() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="onceward_pacers_pk"),
+    )
+
+
+def _create_budget_raises() -> None:
+    op.create_table(
+        "onceward_budget_raises",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="onceward_budget_raises_pk"),
     )
 
 

@@ -40,6 +40,10 @@ EXPECTED = {
     "GET /v1/whoami": Expect(SIGNED_IN),
     "GET /v1/types": Expect(SIGNED_IN),
     "GET /v1/budgets": Expect(SIGNED_IN),
+    "POST /v1/budget-raises": Expect(
+        ADMIN, {"budget": "b", "limit": 1, "until": "2031-04-01T00:00:00Z"} | REASON
+    ),
+    "DELETE /v1/budget-raises/{id}": Expect(ADMIN),
     "GET /v1/effects": Expect(SIGNED_IN),
     "GET /v1/effects/pending": Expect(SIGNED_IN),
     "GET /v1/effects/dispatched": Expect(SIGNED_IN),

@@ -10,6 +10,7 @@ from onceward.api import problems
 from onceward.api.openapi import document_of
 from onceward.api.routes import (
     backlog,
+    budget_raises,
     catalog,
     effects,
     events,
@@ -38,6 +39,7 @@ def install(app: FastAPI) -> None:
         runs,
         events,
         catalog,
+        budget_raises,
         principals,
         pauses,
         work,

@@ -9,6 +9,7 @@ from onceward.client.keys import KeyPart
 from onceward.client.operations import (
     audit,
     backlog,
+    budget_raises,
     effects,
     group_steps,
     pacings,
@@ -122,6 +123,8 @@ class Client:
     whoami = _method(service.whoami)
     list_types = _iterator(service.list_types)
     list_budgets = _iterator(service.list_budgets)
+    raise_budget = _method(budget_raises.raise_budget)
+    end_budget_raise = _method(budget_raises.end_budget_raise)
     list_principals = _iterator(service.list_principals)
     get_principal = _method(service.get_principal)
     change_principal = _method(service.change_principal)

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
+from onceward.contract.budgets import BudgetRaise
 from onceward.contract.display import money
 from onceward.contract.primitives import JsonObject, View
 from onceward.contract.vocabulary import (
@@ -93,14 +94,26 @@ class Budget(View):
     per: str | None = None
     """For a budget that is split by `per`, the value whose share this is."""
     unit: str
-    window: Window
+    window: Annotated[Window | str, Field(union_mode="left_to_right")]
+    """A part of the calendar, `total`, or the length of a rolling window, such as `30d`."""
     limit: int
+    """The limit in force, with any raise."""
     held: int
     spent: int
     left: int
     resets_at: datetime | None = None
+    """Null for `total`, and for a rolling window, which frees its spending bit by bit."""
+    usual_limit: int | None = None
+    """While the limit is raised, the one in the configuration."""
+    raised_until: datetime | None = None
+    raises: tuple[BudgetRaise, ...] = ()
+    """Those in force, highest first. Agents are not shown them."""
     decimals: StatedDecimals = None
     """Present only where the configuration gives the currency other decimals than the default."""
+
+    @property
+    def is_rolling(self) -> bool:
+        return self.window[:1].isdigit()
 
 
 class EventData(View):

@@ -151,6 +151,8 @@ class EventKind(OpenEnum):
     TOKEN_REVOKED = auto()
     PAUSED = auto()
     RESUMED = auto()
+    BUDGET_RAISED = auto()
+    BUDGET_RAISE_ENDED = auto()
 
 
 class ObservationKind(OpenEnum):

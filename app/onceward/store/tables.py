@@ -303,6 +303,13 @@ class BudgetLineRow(Row, table=True):
     amount: int = _long()
 
 
+class RaiseRow(Row, table=True):
+    __tablename__ = "onceward_budget_raises"
+
+    id: str = Field(primary_key=True)
+    document: str = _text()
+
+
 class LimiterRow(Row, table=True):
     __tablename__ = "onceward_gates"
 

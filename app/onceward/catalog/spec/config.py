@@ -34,6 +34,19 @@ def _recent_window(written: object) -> object:
     return written
 
 
+def _budget_window(written: object) -> object:
+    if written in tuple(Window):
+        return written
+    try:
+        duration = parse_duration(written)
+    except ValueError:
+        raise ValueError(f"write {', '.join(Window)}, or a duration such as 30d") from None
+    # Whoever writes 1m or 6m means months, and would get almost no limit.
+    if duration < timedelta(minutes=15):
+        raise ValueError("give at least 15m; m is minutes, so write a month as 30d")
+    return written
+
+
 class _ForTypes(Spec):
     name: Identifier
     types: tuple[Name, ...] = ("*",)
@@ -83,7 +96,8 @@ class BudgetSpec(_ForTypes):
     """The unit of the types' charge, or `count` to count effects."""
     limit: Annotated[int, Field(ge=0, lt=2**63, strict=True)]
     """In minor units, such as cents."""
-    window: Window
+    window: Annotated[Window | Duration, BeforeValidator(_budget_window)]
+    """A part of the calendar, `total`, or a rolling window such as `30d`."""
     timezone: str = "UTC"
     """Where hours, days and months begin."""
     per: Sentence | None = None
@@ -98,6 +112,12 @@ class BudgetSpec(_ForTypes):
             fix = suggest(name, available_timezones(), "use an IANA name, such as Europe/Paris")
             raise ValueError(f"there is no time zone {name}; {fix}") from None
         return name
+
+    @model_validator(mode="after")
+    def _rolls_in_no_zone(self) -> Self:
+        if isinstance(self.window, timedelta) and self.timezone != "UTC":
+            raise ValueError("remove timezone: a rolling window follows no calendar")
+        return self
 
 
 def _at_least_a_day(retention: timedelta) -> timedelta:

@@ -9,7 +9,6 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from onceward.contract.problems import OverBudget
-from onceward.contract.vocabulary import CauseCode
 from onceward.domain.admission import duplicates, twins
 from onceward.domain.authority import authorization, budgets
 from onceward.domain.authority.authorization import Authority
@@ -64,7 +63,6 @@ def clear_to_send(
         if funds:
             budgets.require_room(draft.effect, funds, counting_held=False)
     except OverBudget as full:
-        resets_at = full.problem.budget.resets_at if full.problem.budget else None
-        waiting.defer(draft, CauseCode.AWAITING_BUDGET, full.problem.detail, resets_at)
+        waiting.await_room(draft, full.problem)
         return False
     return True

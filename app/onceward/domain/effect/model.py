@@ -134,6 +134,8 @@ class Effect:
     facts: JsonObject | None = None
     precondition_fault: str | None = None
     """Why the latest check of its precondition could not tell."""
+    room_at: datetime | None = None
+    """When its budgets were last expected to have room for it."""
     held: bool = False
     spent_at: tuple[datetime, ...] = ()
     charges_on_revival: int = 1

@@ -103,7 +103,7 @@ GUIDANCE = {
     ),
     Situation.OVER_BUDGET: _queued(
         "Still to be sent: a budget has no room",
-        "They go by themselves when the budget resets or is raised.",
+        "They go by themselves when the budget has room again, or is raised.",
     ),
     Situation.PAUSED: _queued(
         "Still to be sent: paused",

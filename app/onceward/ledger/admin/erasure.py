@@ -10,10 +10,11 @@ from onceward.contract.primitives import format_duration
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, Role
 from onceward.domain.admin import erasure
-from onceward.domain.authority import budgets
+from onceward.domain.authority import budgets, windows
 from onceward.domain.authority.principals import Credential
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE
+from onceward.ledger.admin import raises
 from onceward.ledger.core import journal
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.save import save
@@ -94,13 +95,14 @@ def purge(uow: UnitOfWork) -> None:
 @writes
 def forget_idle_shares(uow: UnitOfWork) -> bool:
     """A share's name may be a person's. It goes once its total limits nothing."""
+    raises.forget_past(uow)
     still_read = uow.now - _LONGEST_TRANSACTION
     return any(
         retention.drop_idle_shares(
-            uow.tx, budget.key, budgets.period_of(budget, still_read), MOST_AT_ONCE
+            uow.tx, budget.key, windows.oldest_period(budget, still_read), MOST_AT_ONCE
         )
         for budget in uow.catalog.budgets
-        if budget.has_per
+        if budget.has_idle_lines
     )
 
 
@@ -179,7 +181,7 @@ def _budgets_that_remember(uow: UnitOfWork, draft: Draft) -> set[str]:
     shared = [each for each in uow.catalog.budgets_for(effect.type) if each.has_per]
     before = budgets.draws_of(uow.context(effect), shared)
     after = budgets.draws_of(uow.context(draft.effect), shared)
-    used = dict(budgets.entries(effect, before))
+    used = dict(budgets.counted(effect, before, uow.now))
     return {
         draw.budget.name
         for draw in before

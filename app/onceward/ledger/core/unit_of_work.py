@@ -51,7 +51,7 @@ class UnitOfWork:
         self.namespace, self.random = environment.namespace, environment.random
         self.catalog, self.principals = snapshot.catalog, snapshot.principals
         self.pauses, self.public_url = snapshot.pauses, environment.public_url
-        self.paced = snapshot.paced
+        self.paced, self.raises = snapshot.paced, snapshot.raises
         self.heads: dict[str, str] = {}
         """The latest event's hash, for each effect that has been opened."""
         self.wakeups = Wakeups()
