@@ -16,8 +16,9 @@ def test_every_page_has_one_box_and_it_finds_a_ticket(world, op):
     effect = world.admit("cus_x881", 2500, key="ticket-x881", subject="ada@corp.test")
     world.admit("cus_7", key="ticket-7")
     for path in ("", "/backlog", "/effects", "/overview", "/types", f"/effects/{effect['id']}"):
-        boxes = [action for action, fields in op.open(path).forms if "q" in fields]
-        assert boxes == ["/console/effects"], path
+        page = op.open(path)
+        boxes = [tag["action"] for tag in page.tags if tag.get("role") == "search"]
+        assert boxes == ["/console/effects"] and page.form("q")[0] == boxes[0], path
     for term in ("X881", "+%22ticket-x881%22", "cus_x881"):
         page = op.open(f"/effects?q={term}")
         assert page.ids == [effect["id"]]
