@@ -45,7 +45,7 @@ def test_a_refund_in_yen_is_shown_and_sent_in_whole_yen(bundled, stripe_mock):
     effect = bundled.do("stripe.refund", charge=charge, amount=500, currency="jpy")
 
     assert effect["summary"] == f"Refund 500 JPY of {charge}"
-    assert effect["facts"] == {"paid": "2,000 JPY", "refunded": "0 JPY"}
+    assert effect["facts"] == {"paid": "2,000 JPY", "refunded": "0 JPY", "charge": charge}
     assert [refund["amount"] for refund in stripe_mock.refunds(charge=charge)] == [500]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.admission import checks, duplicates, runs, twins
-from onceward.domain.authority import authorization, budgets, policy
+from onceward.domain.authority import authorization, budgets, recent
 from onceward.domain.delivery import attempts, recovery
 from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.tickets import Ticket
@@ -107,8 +107,8 @@ def a_recount_reads_erased_parameters(patch):
 
 
 def recent_counts_only_the_effect_itself(patch):
-    recent = policy._recent
-    patch.setattr(policy, "_recent", lambda effect, _, window: recent(effect, (), window))
+    total = recent.total
+    patch.setattr(recent, "total", lambda own, _, window: total(own, (), window))
 
 
 def a_replaced_instance_may_still_commit(patch):

@@ -227,6 +227,7 @@ def _settings_of(spec: TypeSpec) -> TypeSettings:
         has_compensation=spec.compensation is not None,
         reject_on_takeover=spec.on_takeover == "reject",
         sensitive=frozenset(spec.sensitive),
+        facts=frozenset(spec.precondition.facts if spec.precondition else ()),
         key_lifetime=recovery.idempotency.lifetime if recovery.idempotency else None,
         lookup_within=recovery.lookup.within if recovery.lookup else None,
         trust_absence=recovery.lookup is not None and recovery.lookup.trust_absence,

@@ -3,8 +3,8 @@
 | route | answers |
 |---|---|
 | `GET /v1/charges`, `/v1/refunds`, `/v1/payment_intents` | a list, newest first, on one page |
-| `GET /v1/{collection}/{id}` | one object |
-| `POST /v1/refunds` | a new refund of a charge |
+| `GET /v1/{collection}/{id}` | one object, with its `latest_charge` if that is expanded |
+| `POST /v1/refunds` | a new refund of a charge, or of its payment intent |
 | `POST /v1/payment_intents` | a new hold, on any customer's card |
 
 Like Stripe, it stores the first answer to each `Idempotency-Key`, even a 500, and replays it. It
@@ -13,7 +13,7 @@ accepts any API key, and keeps everything in memory.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
 
 from onceward.contract.display import money
@@ -25,10 +25,15 @@ from onceward.demo.http_server import FakeHttpServer, ReceivedRequest, Reply
 class Charge:
     id: str
     object: str = "charge"
-    customer: str
+    customer: str | None
     amount: int
+    amount_captured: int = field(init=False)
     amount_refunded: int = 0
     currency: str = "usd"
+    payment_intent: str | None = None
+
+    def __post_init__(self) -> None:
+        self.amount_captured = self.amount
 
     def __str__(self) -> str:
         paid, refunded = _dollars(self.amount), _dollars(self.amount_refunded)
@@ -40,6 +45,7 @@ class Refund:
     id: str
     object: str = "refund"
     charge: str
+    payment_intent: str | None = None
     amount: int
     currency: str = "usd"
     status: str
@@ -89,8 +95,8 @@ class FakeStripe(FakeHttpServer):
     def __init__(self, port: int = 0, log: Callable[[str], None] = lambda line: None) -> None:
         super().__init__(port)
         self.charges = [
-            Charge(id="ch_1", customer="cus_1", amount=50_000),
-            Charge(id="ch_2", customer="cus_2", amount=8_000),
+            Charge(id="ch_1", customer="cus_1", amount=50_000, payment_intent="pi_paid_1"),
+            Charge(id="ch_2", customer="cus_2", amount=8_000, payment_intent="pi_paid_2"),
         ]
         self.refunds: list[Refund] = []
         self.payment_intents: list[PaymentIntent] = []
@@ -138,6 +144,8 @@ class FakeStripe(FakeHttpServer):
                 return self._once_per_key(request, self._authorize)
             case "GET", ["v1", name] if name in collections:
                 return _list(collections[name], request.query)
+            case "GET", ["v1", "payment_intents", id] if charge := self._charge_of(id):
+                return _paid_intent(id, charge, "latest_charge" in request.query.values())
             case "GET", ["v1", name, id] if name in collections:
                 return _retrieve(collections[name], id)
         return _error(404, f"The fake Stripe has no route for {request.method} {path}.")
@@ -167,18 +175,25 @@ class FakeStripe(FakeHttpServer):
         replayed = replace(reply, headers={"Idempotent-Replayed": "true"})
         return _Outcome(replayed, "Same idempotency key. Replayed the first answer.")
 
+    def _charge_of(self, intent: str | None) -> Charge | None:
+        return next(
+            (each for each in self.charges if intent and each.payment_intent == intent), None
+        )
+
     def _refund(self, form: Mapping[str, str]) -> _Outcome:
         charge = next((each for each in self.charges if each.id == form.get("charge")), None)
+        charge = charge or self._charge_of(form.get("payment_intent"))
         if charge is None:
             known = " or ".join(each.id for each in self.charges)
             raise _InvalidRequest(f"Give {known} as the charge. The fake refunds nothing else.")
-        left = charge.amount - charge.amount_refunded
+        left = charge.amount_captured - charge.amount_refunded
         amount = _amount(form) if "amount" in form else left
         if not 0 < amount <= left:
             return _error(400, f"Charge {charge.id} has {_dollars(left)} left to refund.")
         refund = Refund(
             id=f"re_{len(self.refunds) + 1}",
             charge=charge.id,
+            payment_intent=charge.payment_intent,
             amount=amount,
             status=self.new_status or "succeeded",
             metadata=_metadata(form),
@@ -212,8 +227,22 @@ def _retrieve(objects: Sequence[_Object], id: str) -> _Outcome:
     return _error(404, f"There is no such object: {id}.", code="resource_missing")
 
 
+def _paid_intent(id: str, charge: Charge, is_expanded: bool) -> _Outcome:
+    intent = PaymentIntent(
+        id=id,
+        customer=charge.customer,
+        amount=charge.amount,
+        currency=charge.currency,
+        status="succeeded",
+        metadata={},
+    )
+    body = asdict(intent) | {"latest_charge": asdict(charge) if is_expanded else charge.id}
+    return _Outcome(Reply(body=body), f"Showed {intent}.")
+
+
 def _list(objects: Sequence[_Object], query: Mapping[str, str]) -> _Outcome:
-    filters = {name: query[name] for name in ("charge", "customer") if name in query}
+    names = ("charge", "customer", "payment_intent")
+    filters = {name: query[name] for name in names if name in query}
     found = [each for each in map(asdict, reversed(objects)) if filters.items() <= each.items()]
     page = {"object": "list", "data": found, "has_more": False}
     return _Outcome(Reply(body=page), f"Listed {len(found)}.")
@@ -242,9 +271,9 @@ def _amount(form: Mapping[str, str]) -> int:
 
 def _metadata(form: Mapping[str, str]) -> dict[str, str]:
     return {
-        field[1]: value
+        member[1]: value
         for name, value in form.items()
-        if (field := re.fullmatch(r"metadata\[(.+)\]", name))
+        if (member := re.fullmatch(r"metadata\[(.+)\]", name))
     }
 
 

@@ -146,3 +146,20 @@ def test_a_reconcile_that_no_worker_answers_says_so(world, worker, in_doubt, mon
     assert "No worker has answered" in answer["evidence"]["no_news"]["message"]
     worker.report(worker.take(), object=[{"id": "cr_1"}])
     assert world.get(in_doubt)["state"] == "verified"
+
+
+def test_a_limit_on_facts_is_judged_on_what_a_worker_read(world, worker):
+    rule = {"name": "each", "when": "recent.count > 1", "per": "${facts.currency}", "approvals": 1}
+    world.configure(**sections(precondition=PRECONDITION), policy=[rule])
+    first = world.admit("ada")
+    worker.report(worker.take(), object=ACTIVE | {"currency": "EUR"})
+    worker.report(worker.take(), object=ACTIVE | {"currency": "EUR"})
+    worker.report(worker.take(), object={"id": "cr_1"})
+    second = world.admit("bob")
+    worker.report(worker.take(), object=ACTIVE)
+    assert world.status(second) == ("authorized", "not_happened", "permitted")
+
+    worker.report(worker.take(), object=ACTIVE | {"currency": "EUR"})
+
+    assert worker.claim() == []
+    assert (world.status(first)[0], world.status(second)[0]) == ("verified", "pending")

@@ -15,6 +15,7 @@ precondition:
   message: The payment has the status ${object.status}, so there is nothing to cancel.
   facts:
     amount: ${money(object.amount, object.currency, vars.decimals)}
+    charge: ${get(object, "latest_charge")}
     customer: ${get(object, "customer")}
 
 request:

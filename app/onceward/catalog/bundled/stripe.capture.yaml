@@ -34,6 +34,7 @@ precondition:
     ${object.currency.upperAscii()} and has the status ${object.status}.
   facts:
     held: ${money(object.amount, object.currency, vars.decimals)}
+    charge: ${get(object, "latest_charge")}
     customer: ${get(object, "customer")}
 
 request:

@@ -1,5 +1,9 @@
 description: Refund all or part of a Stripe payment. Name its charge or its payment_intent.
 
+vars:
+  # Rejects a refund above what is left of the charge. The key must be able to read charges.
+  refuse_excess: false
+
 params:
   # The amount is required, because Stripe reads a missing one as everything.
   required: [amount, currency]
@@ -33,11 +37,27 @@ charge:
 precondition:
   request:
     path: '/v1/${has(params.charge) ? "charges" : "payment_intents"}/${has(params.charge) ? params.charge : params.payment_intent}'
-  require: object.currency.lowerAscii() == params.currency.lowerAscii()
-  message: The payment is in ${object.currency.upperAscii()}, not ${params.currency.upperAscii()}.
+    query:
+      expand: '${vars.refuse_excess && has(params.payment_intent) ? ["latest_charge"] : null}'
+  # A payment intent that nobody has tried to pay has no charge, and so nothing left.
+  require: >-
+    object.currency.lowerAscii() == params.currency.lowerAscii()
+    && (!vars.refuse_excess || [has(params.charge) ? object : object.latest_charge].all(paid,
+    paid != null && params.amount <= paid.amount_captured - paid.amount_refunded))
+  message: >-
+    The payment ${object.currency.lowerAscii() != params.currency.lowerAscii()
+    ? "is in " + object.currency.upperAscii() + ", not " + params.currency.upperAscii()
+    : "has " + money([has(params.charge) ? object : object.latest_charge].map(paid,
+    paid == null ? 0 : paid.amount_captured - paid.amount_refunded)[0],
+    object.currency, vars.decimals) + " left to refund"}.
   facts:
     paid: ${money(object.amount, object.currency, vars.decimals)}
-    refunded: "${has(object.amount_refunded) ? money(object.amount_refunded, object.currency, vars.decimals) : null}"
+    refunded: >-
+      ${[get(object, has(params.charge) ? "amount_refunded" : "latest_charge.amount_refunded")]
+      .map(amount, amount == null ? null : money(amount, object.currency, vars.decimals))[0]}
+    charge: >-
+      ${get(object, has(params.charge) ? "id"
+      : vars.refuse_excess ? "latest_charge.id" : "latest_charge")}
     customer: ${get(object, "customer")}
 
 request:

@@ -18,7 +18,7 @@ from onceward.contract.spelling import closest
 
 _VARIABLES = (
     *("params", "vars", "now", "effect", "after", "result"),
-    *("recent", "response", "object", "event"),
+    *("facts", "recent", "response", "object", "event"),
 )
 
 
@@ -63,7 +63,11 @@ class ExpressionChecker:
         misread = [
             message
             for path in sorted(expression.paths)
-            if (message := self._misplaced(path, place) or self._misspelt(path))
+            if (
+                message := self._misplaced(path, place)
+                or self._unread(path)
+                or self._misspelt(path)
+            )
         ]
         exposed = [
             f"{name} is sensitive, and this value is shown unmasked; use something else"
@@ -106,6 +110,22 @@ class ExpressionChecker:
                 "only request, recovery and evidence may read a dependency's result; "
                 "name another of its fields, such as after.NAME.params"
             )
+        return None
+
+    def _unread(self, path: Path) -> str | None:
+        """Every type must declare a fact, or its effects would all count under no name."""
+        if path[0] != "facts":
+            return None
+        if len(path) == 1:
+            return "name one fact, as in facts.customer"
+        for name, each in self._catalog.items():
+            declared = each.spec.precondition.facts if each.spec.precondition else {}
+            is_known = each in self._own and "precondition" not in each.faulty_keys
+            if is_known and path[1] not in declared:
+                near = closest(path[1], declared)
+                fix = "declare it under precondition.facts, or leave the type out of types"
+                fix = f"did you mean facts.{near}?" if near else fix
+                return f"the type {name} has no fact {path[1]}; {fix}"
         return None
 
     def _misspelt(self, path: Path) -> str | None:

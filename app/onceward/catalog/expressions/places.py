@@ -39,7 +39,7 @@ _SEARCHING = _SENDING.plus("response", "object")
 _EVENT = Place(frozenset({"event", "vars"}))
 _EVENT_ABOUT_EFFECT = _SENDING.plus("event", "result")
 RULE = _CURRENT.plus("recent")
-SHARE = replace(_FIXED, public=True)
+SHARE = replace(_FIXED.plus("facts"), public=True)
 
 Slot = tuple[Key, Json, Place]
 

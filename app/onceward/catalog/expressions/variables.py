@@ -58,6 +58,7 @@ def variables_of(context: Context, constants: JsonObject, **described: Any) -> d
     first_attempt_at = effect.first_attempt_at or context.now
     return {
         "params": effect.params,
+        "facts": effect.facts or {},
         "vars": constants,
         "now": context.now,
         "scale": context.scale,  # For the functions about money. No expression may name it.

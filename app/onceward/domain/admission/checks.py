@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from onceward.contract.problems import OverBudget
+from onceward.contract.vocabulary import CauseCode, EventKind, State
 from onceward.domain.admission import duplicates, twins
 from onceward.domain.authority import authorization, budgets
 from onceward.domain.authority.authorization import Authority
@@ -40,6 +41,28 @@ def admit(
     if funds:
         budgets.require_room(draft.effect, funds, counting_held=True)
     authorization.count_votes(draft, authority)
+
+
+def judge_on_facts(draft: Draft, authority: Authority, funds: Funds | None) -> None:
+    """Finishes an admission once the facts are in. What would have been refused is rejected."""
+    effect = draft.effect
+    if authorization.stop_if_lost(draft, authority):
+        return
+    try:
+        if funds:
+            budgets.require_room(effect, funds, counting_held=True)
+    except OverBudget as full:
+        message, budget = full.problem.detail, full.problem.budget
+        if budget and budget.per == budgets.UNKNOWN_SHARE:
+            message += " Its facts name no share, and all such effects count together."
+        draft.move(State.REJECTED, CauseCode.OVER_BUDGET, message)
+        draft.record(EventKind.STOPPED)
+        return
+    draft.move(State.PENDING, CauseCode.APPROVAL_REQUIRED, "Its facts are being judged.")
+    authorization.count_votes(draft, authority)
+    draft.record(EventKind.REASSESSED, requirements=effect.requirements)
+    if draft.original.facts is not None:
+        waiting.back_off(draft)  # Facts that differ at every read must not keep a provider busy.
 
 
 def clear_to_send(

@@ -1,12 +1,13 @@
 """Whether an effect may go. Admission, every vote and every attempt ask the same question here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import OutOfScope, PolicyDenied
 from onceward.contract.values import Cause, Requirement, Vote
 from onceward.contract.vocabulary import CauseCode, EventKind, Outcome, Role, State
+from onceward.domain.authority import facts
 from onceward.domain.authority.policy import PolicyDecision
 from onceward.domain.authority.principals import Person, Principal
 from onceward.domain.delivery import doubt
@@ -23,26 +24,37 @@ class Authority:
     run_epoch: int | None = None
     undone: Effect | None = None
     """What a compensation is to undo."""
+    limits_on_facts: Sequence[facts.Limit] = ()
 
 
 def require(draft: Draft, authority: Authority) -> None:
     """Refuses an admission that lacks authority."""
     if obstacle := _obstacle(draft, authority):
-        if obstacle.code is CauseCode.POLICY_DENIED and authority.decision.denial:
-            raise PolicyDenied(obstacle.message, rule=authority.decision.denial.rule)
+        denial = authority.decision.denial or facts.out_of_reach(draft, authority.limits_on_facts)
+        if denial and obstacle.code in (CauseCode.POLICY_DENIED, CauseCode.FACTS_MISSING):
+            raise PolicyDenied(obstacle.message, rule=denial.rule)
         raise OutOfScope(obstacle.message)
+
+
+def stop_if_lost(draft: Draft, authority: Authority) -> bool:
+    """Stops an effect that no vote could authorize, and says whether it did."""
+    if not (obstacle := _obstacle(draft, authority)):
+        return False
+    # A redelivery takes today's version of the type, which reads the facts.
+    state = State.DEAD_LETTER if obstacle.code is CauseCode.FACTS_MISSING else State.REJECTED
+    doubt.stop(draft, state, obstacle.code, obstacle.message)
+    draft.record(EventKind.STOPPED)
+    return True
 
 
 def reassess(draft: Draft, authority: Authority) -> bool:
     """Brings the effect into line with today's authority, and says whether it may be sent."""
     effect = draft.effect
-    if obstacle := _obstacle(draft, authority):
-        doubt.stop(draft, State.REJECTED, obstacle.code, obstacle.message)
-        draft.record(EventKind.STOPPED)
+    if stop_if_lost(draft, authority):
         return False
-    before = (effect.state, effect.requirements, effect.votes, effect.halt)
+    before = _standing(effect)
     approved = count_votes(draft, authority)
-    if before != (effect.state, effect.requirements, effect.votes, effect.halt):
+    if before != _standing(effect):
         draft.record(EventKind.REASSESSED, requirements=effect.requirements)
     else:
         draft.discard_edits()
@@ -61,6 +73,9 @@ def count_votes(draft: Draft, authority: Authority) -> bool:
     if effect.state in (State.DISPATCHED, State.AMBIGUOUS):
         if short:
             doubt.stop(draft, State.REJECTED, CauseCode.APPROVAL_REQUIRED, "Its approval is gone.")
+    elif facts.are_awaited(draft, authority.limits_on_facts):
+        facts.wait(draft, authority.limits_on_facts)
+        return False
     elif short:
         needs = "; ".join(map(_describe, short))
         message = f"It needs {needs}."
@@ -105,6 +120,10 @@ def amended(principal: Principal, effect: Effect) -> bool:
 def vote_of(principal: Principal, effect: Effect) -> Vote | None:
     """The person's vote, under whichever of their names."""
     return next((vote for vote in effect.votes if principal.is_same_person(vote.by)), None)
+
+
+def _standing(effect: Effect) -> object:
+    return effect.state, effect.requirements, effect.votes, effect.halt, effect.awaits_facts
 
 
 def _counting_votes(effect: Effect, principals: Mapping[str, Principal]) -> tuple[Vote, ...]:
@@ -162,6 +181,8 @@ def _obstacle(draft: Draft, authority: Authority) -> Cause | None:
     elif authority.undone and authority.undone.outcome is not Outcome.HAPPENED:
         code = CauseCode.PRECONDITION_FAILED
         message = f"{authority.undone.id} is no longer known to have happened, so it is not undone."
+    elif gap := facts.out_of_reach(draft, authority.limits_on_facts):
+        code, message = CauseCode.FACTS_MISSING, gap.message
     else:
         return None
     return Cause(code=code, message=message)

@@ -1,13 +1,14 @@
 """Whether the configured and built-in rules deny an effect, and which approvals they ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
-from onceward.contract.currencies import rescaled
 from onceward.contract.values import Requirement
+from onceward.domain.authority import recent
+from onceward.domain.authority.recent import Neighbour, Split
 from onceward.domain.effect.context import Context, Recent, Unevaluable
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
@@ -24,7 +25,7 @@ class BuiltIn(StrEnum):
     AMENDED = "amended"
 
 
-class Rule(Protocol):
+class Rule(Split, Protocol):
     @property
     def name(self) -> str: ...
     @property
@@ -34,24 +35,10 @@ class Rule(Protocol):
     @property
     def reads_recent(self) -> bool: ...
     @property
+    def has_per(self) -> bool: ...
+    @property
     def window(self) -> timedelta | None: ...
     def applies(self, context: Context, recent: Recent | None) -> bool: ...
-
-
-class Neighbour(NamedTuple):
-    """An effect of the same type on the same resource that has not closed as not happened."""
-
-    id: str
-    admitted_at: datetime
-    unit: str | None
-    amount: int
-    decimals: int | None
-
-    @classmethod
-    def of(cls, effect: Effect) -> "Neighbour":
-        if not (charge := effect.charge):
-            return cls(effect.id, effect.admitted_at, None, 0, None)
-        return cls(effect.id, effect.admitted_at, charge.unit, charge.amount, charge.decimals)
 
 
 class Rejection(NamedTuple):
@@ -87,14 +74,20 @@ def evaluate(
     rules: Sequence[Rule],
     neighbours: Sequence[Neighbour],
     rejections: Sequence[Rejection],
+    groups: Mapping[str, Sequence[Neighbour]],
 ) -> PolicyDecision:
+    """`neighbours` share its resource. `groups` has the members of the groups that a `per` names.
+
+    A rule on facts that have not been read is left out. `authorization` makes the effect wait.
+    """
     if context.effect.is_notification:
         return PolicyDecision()
     requirements = []
     for rule in rules:
-        recent = _recent(context.effect, neighbours, rule.window) if rule.reads_recent else None
+        if rule.facts and context.effect.facts is None:
+            continue
         try:
-            if not rule.applies(context, recent):
+            if not rule.applies(context, _recent(rule, context, neighbours, groups)):
                 continue
         except Unevaluable as fault:
             message = f"The rule {rule.name} could not be evaluated, so it denies: {fault}"
@@ -116,21 +109,15 @@ def evaluate(
     return PolicyDecision(requirements=tuple(requirements), rejected_at=last_rejection)
 
 
-def _recent(effect: Effect, neighbours: Sequence[Neighbour], window: timedelta | None) -> Recent:
-    own = Neighbour.of(effect)
-    since = own.admitted_at - window if window else None
-    amounts = [
-        rescaled(other.amount, own.unit or "", other.decimals, own.decimals)
-        for other in neighbours
-        if other.id != own.id
-        and other.unit == own.unit
-        and (other.admitted_at, other.id) < (own.admitted_at, own.id)
-        and (since is None or other.admitted_at > since)
-    ]
-    return Recent(amount=own.amount + sum(amounts), count=1 + len(amounts))
-
-
-def admission_time(effect: Effect, neighbours: Sequence[Neighbour], now: datetime) -> datetime:
-    """A time strictly after every neighbour's, so that `recent` counts all that came before."""
-    latest = max((other.admitted_at for other in neighbours if other.id != effect.id), default=None)
-    return max(now, latest + timedelta.resolution) if latest else now
+def _recent(
+    rule: Rule,
+    context: Context,
+    neighbours: Sequence[Neighbour],
+    groups: Mapping[str, Sequence[Neighbour]],
+) -> Recent | None:
+    if not rule.reads_recent:
+        return None
+    if rule.has_per and (place := recent.membership(rule, context)):
+        own = Neighbour.of(context.effect, place.joined_at)
+        return recent.total(own, groups.get(place.group, ()), rule.window)
+    return recent.total(Neighbour.of(context.effect), neighbours, rule.window)

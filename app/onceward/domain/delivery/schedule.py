@@ -58,6 +58,8 @@ def plan(effect: Effect, settings: TypeSettings, checked_at: datetime | None = N
     match effect.state:
         case State.PENDING if needs_inspection(effect, settings) and effect.facts is None:
             return Plan(Operation.INSPECT, effect.updated_at, effect.expires_at)
+        case State.AUTHORIZED if effect.awaits_facts and not effect.awaits_dependencies:
+            return Plan(Operation.INSPECT, effect.updated_at, effect.expires_at)
         case State.AUTHORIZED if not effect.awaits_dependencies:
             waits = (effect.created_at, effect.not_before, effect.retry_at)
             return Plan(Operation.SEND, max(filter(None, waits)), effect.expires_at)

@@ -17,6 +17,8 @@ class TypeSettings:
     has_compensation: bool
     reject_on_takeover: bool
     sensitive: frozenset[str]
+    facts: frozenset[str] = frozenset()
+    """The names of the facts that its precondition reads."""
 
     key_lifetime: timedelta | None
     lookup_within: timedelta | None

@@ -34,6 +34,14 @@ _ADVICE = {
     State.ABANDONED: "Nobody could tell whether it happened, and an operator closed it. Claim "
     "neither, and do not propose it again without a person's say-so.",
 }
+_AWAITS_FACTS = (
+    f"Not done yet, and not decided: it may still need an approval, or be rejected. {_LEAVE_IT}; "
+    "check again shortly."
+)
+_OVER_BUDGET = (
+    "It did not happen: a budget has no room. Report the cause, and do not try to get round it. "
+    "If it is still wanted once there is room, propose it again as a new effect."
+)
 _ASSERTED = "An operator asserted that it happened. You may say so. Do not repeat it."
 _UNDONE = "It happened, but do not say that it still stands, and do not repeat it."
 
@@ -64,6 +72,10 @@ def _by_state(effect: Effect) -> str:
         return _ASSERTED
     if effect.state in (State.PENDING, State.AUTHORIZED) and effect.in_doubt:
         return _ADVICE[State.AMBIGUOUS]
+    if effect.is_unjudged:
+        return _AWAITS_FACTS
+    if effect.state is State.REJECTED and effect.cause.code is CauseCode.OVER_BUDGET:
+        return _OVER_BUDGET
     return _ADVICE[effect.state]
 
 

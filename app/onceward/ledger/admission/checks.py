@@ -8,7 +8,7 @@ from onceward.domain.admission import checks, dependencies
 from onceward.domain.admission.checks import Lookalikes
 from onceward.domain.admission.dependencies import After
 from onceward.domain.admission.twins import add_present_hash, needs_hash
-from onceward.domain.authority import policy
+from onceward.domain.authority import facts, recent
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
@@ -31,16 +31,18 @@ class AdmissionChecks:
         """Locks what the effects compete for, so that no other node admits a rival meanwhile."""
         identities = {effect.identity_hash for effect in wanted if effect.identity_hash}
         uow.tx.lock(Lock.RESOURCE, identities | {effect.resource_hash for effect in wanted})
-        rivals, authority = Rivals.load(uow, wanted), AuthorityLoader.load(uow, wanted)
+        rivals = Rivals.load(uow, wanted)
+        authority = AuthorityLoader.load(uow, wanted, joining=True)
         return cls(authority, rivals, BudgetTotals.load(uow, wanted), twins)
 
     def admit(self, draft: Draft, after: After, *, is_confined: bool = False) -> None:
         """Leaves the draft pending or authorized, for the caller to record, or else raises."""
         effect = draft.effect
         if draft.original.version:
+            facts.start_over(effect)
             self._budgets.release_hold(draft)
         neighbours = self._authority.neighbours_of(effect)
-        effect.admitted_at = policy.admission_time(effect, neighbours, draft.now)
+        effect.admitted_at = recent.joining_time(effect, neighbours, draft.now)
         effect.dependency_amended = dependencies.any_amended(after)
         authority = self._authority.of(draft, after)
         others = Lookalikes(self._rivals.of(effect), self.twins.counting_against(effect))
@@ -61,4 +63,6 @@ def admit_again(uow: UnitOfWork, draft: Draft, after: After) -> None:
     if is_proposed and needs_hash(effect.task, Search.of(uow, effect).window):
         add_present_hash(effect, uow.type_of(effect).spec.after, after)
     twins = Twins.lock_and_load(uow, [Search.of(uow, effect)])
+    if uow.limits_on_facts(effect) and (trial := facts.with_last_read(draft)):
+        AdmissionChecks.lock_and_load(uow, [trial.effect], twins).admit(trial, after)
     AdmissionChecks.lock_and_load(uow, [effect], twins).admit(draft, after)

@@ -66,9 +66,12 @@ def check(uow: UnitOfWork, credential: Credential, proposal: Proposal) -> views.
         return views.Decision(allowed=False, explanation=explanation, problem=result.problem)
     effect = uow.quick_view(result.effect, agent)
     verdict = "It would be" if result.is_new else f"It would replay {effect.id}, which is"
+    unjudged = uow.limits_on_facts(result.effect) if result.effect.is_unjudged else ()
+    standing = "admitted, and may yet need approval or be rejected" if unjudged else effect.state
     return views.Decision(
         allowed=True,
-        explanation=f"{verdict} {effect.state}. {effect.cause.message}",
+        explanation=f"{verdict} {standing}. {effect.cause.message}",
+        unjudged=tuple(dict.fromkeys(limit.name for limit in unjudged)),
         state=effect.state,
         replay_of=None if result.is_new else effect.id,
         params=effect.params,

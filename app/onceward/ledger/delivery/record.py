@@ -12,6 +12,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
 from onceward.ledger.delivery.isolation import isolating
 from onceward.ledger.delivery.jobs import Job, Report
+from onceward.ledger.delivery.judging import judge_new_facts
 from onceward.ledger.delivery.sending import Sender
 from onceward.ledger.loaders.limiters import update_limiters
 from onceward.ledger.loaders.pacers import update_pacers
@@ -52,7 +53,8 @@ def apply_reports(
                     cleared[position] = draft
     update_pacers(uow, reports)
     update_limiters(uow, reports)
-    return cleared
+    judged = judge_new_facts(uow, drafts.values(), cleared.values())
+    return {at: draft for at, draft in cleared.items() if draft.effect.id not in judged}
 
 
 def apply_report(uow: UnitOfWork, draft: Draft, report: Report) -> bool:

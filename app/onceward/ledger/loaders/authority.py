@@ -9,11 +9,13 @@ from typing import Self
 from onceward.domain.admission.dependencies import After
 from onceward.domain.authority import policy
 from onceward.domain.authority.authorization import Authority
-from onceward.domain.authority.policy import Neighbour, Rejection
+from onceward.domain.authority.policy import Rejection
+from onceward.domain.authority.recent import Neighbour
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.dependencies import dependencies_of
+from onceward.ledger.loaders.memberships import Memberships
 from onceward.store.queries import documents, effects
 from onceward.store.queries.effects import Place
 
@@ -23,21 +25,22 @@ class AuthorityLoader:
     _uow: UnitOfWork
     _neighbours: defaultdict[Place, list[Neighbour]]
     _rejections: defaultdict[Place, list[Rejection]]
+    memberships: Memberships
 
     @classmethod
-    def load(cls, uow: UnitOfWork, wanted: Sequence[Effect]) -> Self:
+    def load(cls, uow: UnitOfWork, wanted: Sequence[Effect], *, joining: bool = False) -> Self:
         """Reads neighbours only for rules that use `recent`, and only within their windows."""
         counted, horizons = set[Place](), list[datetime | None]()
         for effect in wanted:
             for rule in uow.catalog.rules_for(effect.type):
-                if rule.reads_recent:
+                if rule.reads_recent and not rule.has_per:
                     counted.add(place_of(effect))
                     horizons.append(effect.admitted_at - rule.window if rule.window else None)
         since = None if None in horizons else min(filter(None, horizons), default=None)
         neighbours = effects.neighbours(uow.tx, counted, since)
         places = set(map(place_of, wanted))
         rejections = effects.rejections(uow.tx, places, uow.now - policy.REJECTION_LASTS)
-        return cls(uow, neighbours, rejections)
+        return cls(uow, neighbours, rejections, Memberships.load(uow, wanted, joining=joining))
 
     def of(self, draft: Draft, after: After) -> Authority:
         uow, effect, place = self._uow, draft.effect, place_of(draft.effect)
@@ -47,15 +50,18 @@ class AuthorityLoader:
             uow.catalog.rules_for(effect.type),
             self._neighbours[place],
             self._rejections[place],
+            self.memberships.by_group,
         )
-        return Authority(uow.principals, decision, self._run_epoch(draft), self._undone(draft))
+        epoch, undone = self._run_epoch(draft), self._undone(draft)
+        return Authority(uow.principals, decision, epoch, undone, uow.limits_on_facts(effect))
 
     def neighbours_of(self, effect: Effect) -> Sequence[Neighbour]:
-        return self._neighbours[place_of(effect)]
+        return [*self._neighbours[place_of(effect)], *self.memberships.neighbours_of(effect)]
 
     def add(self, effect: Effect) -> None:
         """Lets the rest of the batch count this effect in `recent`."""
         self._neighbours[place_of(effect)].append(Neighbour.of(effect))
+        self.memberships.add(effect)
 
     def _run_epoch(self, draft: Draft) -> int | None:
         effect = draft.effect

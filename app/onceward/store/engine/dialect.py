@@ -36,6 +36,7 @@ class Lock(IntEnum):
     RESOURCE = 2
     PACER = 20
     LIMITER = 3
+    RECENT = 21
     BUDGET = 4
     THROTTLE = 5
     STREAM = 6

@@ -12,7 +12,8 @@ from sqlalchemy import bindparam, func, select
 from onceward.contract.requests import Paging
 from onceward.contract.vocabulary import State
 from onceward.domain.authority import ballots
-from onceward.domain.authority.policy import Neighbour, Rejection
+from onceward.domain.authority.policy import Rejection
+from onceward.domain.authority.recent import Neighbour
 from onceward.domain.delivery import schedule
 from onceward.domain.delivery.schedule import Plan
 from onceward.domain.effect import history, identity

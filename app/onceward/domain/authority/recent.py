@@ -1,0 +1,89 @@
+"""What `recent` adds up: the effects that joined a group before this one.
+
+A group is the effects of one type with the same resource, or the same value of a rule's `per`.
+An effect joins under the group's lock, at a time after every other member's. So of two that race,
+the second counts the first, and the first is not held up by the second.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple, Protocol
+
+from onceward.contract.currencies import rescaled
+from onceward.domain.effect import identity
+from onceward.domain.effect.context import Context, Recent, Unevaluable
+from onceward.domain.effect.model import Effect
+
+NO_VALUE = ""
+"""Effects whose `per` gives nothing count together, so that a missing value escapes no limit."""
+
+
+class Split(Protocol):
+    """A rule or a budget, as far as its `per` goes."""
+
+    @property
+    def per_key(self) -> str: ...
+    @property
+    def facts(self) -> frozenset[str]: ...
+    def share(self, context: Context) -> str: ...
+
+
+class Neighbour(NamedTuple):
+    """A member of a group that has not closed as not happened."""
+
+    id: str
+    joined_at: datetime
+    unit: str | None
+    amount: int
+    decimals: int | None
+
+    @classmethod
+    def of(cls, effect: Effect, joined_at: datetime | None = None) -> "Neighbour":
+        at, charge = joined_at or effect.admitted_at, effect.charge
+        if not charge:
+            return cls(effect.id, at, None, 0, None)
+        return cls(effect.id, at, charge.unit, charge.amount, charge.decimals)
+
+
+class Membership(NamedTuple):
+    """An effect's place under one `per`."""
+
+    group: str
+    """A hash, so that it can be kept when the effect is erased."""
+    joined_at: datetime
+
+
+def value_of(split: Split, context: Context) -> str:
+    try:
+        return split.share(context)
+    except Unevaluable:
+        return NO_VALUE
+
+
+def membership(split: Split, context: Context) -> Membership | None:
+    """None until the facts that name its group have been read."""
+    effect = context.effect
+    if split.facts and effect.facts is None:
+        return None
+    group = identity.hashed(effect.type, split.per_key, value_of(split, context))[:32]
+    judged_at = effect.facts_judged_at if split.facts else None
+    return Membership(group, judged_at or effect.admitted_at)
+
+
+def total(own: Neighbour, neighbours: Sequence[Neighbour], window: timedelta | None) -> Recent:
+    since = own.joined_at - window if window else None
+    amounts = [
+        rescaled(other.amount, own.unit or "", other.decimals, own.decimals)
+        for other in neighbours
+        if other.id != own.id
+        and other.unit == own.unit
+        and (other.joined_at, other.id) < (own.joined_at, own.id)
+        and (since is None or other.joined_at > since)
+    ]
+    return Recent(amount=own.amount + sum(amounts), count=1 + len(amounts))
+
+
+def joining_time(effect: Effect, neighbours: Iterable[Neighbour], now: datetime) -> datetime:
+    """A time strictly after every neighbour's, so that `recent` counts all that came before."""
+    latest = max((other.joined_at for other in neighbours if other.id != effect.id), default=None)
+    return max(now, latest + timedelta.resolution) if latest else now

@@ -1,0 +1,101 @@
+"""The groups that rules with a `per` put effects in: reading them, and keeping them filed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Self
+
+from onceward.catalog.catalog import Catalog
+from onceward.catalog.rules import Rule
+from onceward.domain.authority import recent
+from onceward.domain.authority.recent import Membership, Neighbour
+from onceward.domain.effect.draft import Draft
+from onceward.domain.effect.model import Effect
+from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.store.engine.dialect import Lock
+from onceward.store.queries import effects, memberships
+
+_PLACING_FIELDS = frozenset({"digest", "facts", "admitted_at", "facts_judged_at"})
+_MOST_AT_ONCE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Memberships:
+    _uow: UnitOfWork
+    by_group: defaultdict[str, list[Neighbour]]
+
+    @classmethod
+    def load(cls, uow: UnitOfWork, wanted: Sequence[Effect], *, joining: bool) -> Self:
+        """Effects that are `joining` lock their groups. Others count only earlier members."""
+        groups, horizons = set[str](), list[datetime | None]()
+        for effect in wanted:
+            for rule, place in _places(uow, uow.catalog, effect):
+                if place:
+                    groups.add(place.group)
+                    horizons.append(place.joined_at - rule.window if rule.window else None)
+        if joining:
+            uow.tx.lock(Lock.RECENT, groups)
+        since = None if None in horizons else min(filter(None, horizons), default=None)
+        return cls(uow, memberships.members(uow.tx, groups, since))
+
+    def neighbours_of(self, effect: Effect) -> Iterator[Neighbour]:
+        for _, place in _places(self._uow, self._uow.catalog, effect):
+            if place:
+                yield from self.by_group[place.group]
+
+    def add(self, effect: Effect) -> None:
+        """Lets the rest of the batch count this effect, once in each of its groups."""
+        for place in {place for _, place in _places(self._uow, self._uow.catalog, effect) if place}:
+            others = [each for each in self.by_group[place.group] if each.id != effect.id]
+            self.by_group[place.group] = [*others, Neighbour.of(effect, place.joined_at)]
+
+
+def file_changes(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
+    """An erased effect stays where it was filed, since nothing else tells its group any longer."""
+    moved = (
+        draft.recorded
+        for draft in drafts
+        if uow.catalog.grouping_rules_for(draft.effect.type) and _may_have_moved(draft)
+    )
+    _file(uow, uow.catalog, moved)
+
+
+def file_for_new_rules(uow: UnitOfWork, catalog: Catalog) -> None:
+    """Files the stored effects of each type that has gained a `per`, however old they are."""
+
+    def pers(of: Catalog, type_name: str) -> set[str]:
+        return {rule.per_key for rule in of.grouping_rules_for(type_name)}
+
+    if not any(rule.per for rule in catalog.config.policy):
+        return
+    in_use = effects.types_in_use(uow.tx)
+    types = [name for name in in_use if pers(catalog, name) - pers(uow.catalog, name)]
+    stored = effects.charged(uow.tx, types, since=None)
+    while batch := list(islice(stored, _MOST_AT_ONCE)):
+        _file(uow, catalog, batch)
+
+
+def _may_have_moved(draft: Draft) -> bool:
+    """One that comes to count again may have been passed over when its rule was added."""
+    is_revived = draft.original.closed_as_not_happened and not draft.recorded.closed_as_not_happened
+    return is_revived or any(change.fields & _PLACING_FIELDS for change in draft.changes)
+
+
+def _file(uow: UnitOfWork, catalog: Catalog, changed: Iterable[Effect]) -> None:
+    places = {
+        (effect.id, rule.per_key): place
+        for effect in changed
+        for rule, place in _places(uow, catalog, effect)
+    }
+    memberships.file(uow.tx, places)
+
+
+def _places(
+    uow: UnitOfWork, catalog: Catalog, effect: Effect
+) -> Iterator[tuple[Rule, Membership | None]]:
+    if not (effect.erased or effect.is_notification):
+        for rule in catalog.grouping_rules_for(effect.type):
+            is_read = rule.facts <= uow.type_of(effect).settings.facts
+            yield rule, recent.membership(rule, uow.context(effect)) if is_read else None
