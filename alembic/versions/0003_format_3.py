@@ -35,6 +35,7 @@ def upgrade() -> None:
     _index_totals()
     _create_pacers()
     _create_budget_raises()
+    _create_memberships()
     _add_sessions()
     _create_reminders()
     _add_ballots()
@@ -183,6 +184,18 @@ def _create_budget_raises() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="onceward_budget_raises_pk"),
+    )
+
+
+def _create_memberships() -> None:
+    op.create_table(
+        "onceward_memberships",
+        *(sa.Column(name, sa.String(), nullable=False) for name in ("effect", "per", "group_hash")),
+        sa.Column("joined_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("effect", "per", name="onceward_memberships_pk"),
+    )
+    op.create_index(
+        "onceward_memberships_group", "onceward_memberships", ["group_hash", "joined_at"]
     )
 
 

@@ -12,6 +12,7 @@ from onceward.catalog.rules import Budget, Rule
 from onceward.catalog.spec.config import Config
 from onceward.catalog.spec.providers import Provider
 from onceward.domain.admission import twins
+from onceward.domain.authority.facts import Limit
 
 
 class Catalog:
@@ -33,6 +34,8 @@ class Catalog:
         self.timers: Mapping[str, Timer] = timers_of(self._notifiers)
         # These also answer for a type that has left the catalog, since its effects remain.
         self.rules_for = cache(self._rules_for)
+        self.grouping_rules_for = cache(self._grouping_rules_for)
+        self.limits_on_facts = cache(self._limits_on_facts)
         self.budgets_for = cache(self._budgets_for)
         self.notifiers_for = cache(self._notifiers_for)
 
@@ -53,6 +56,13 @@ class Catalog:
 
     def _rules_for(self, type_name: str) -> Sequence[Rule]:
         return tuple(rule for rule in self._rules if rule.covers(type_name))
+
+    def _grouping_rules_for(self, type_name: str) -> Sequence[Rule]:
+        return tuple(rule for rule in self.rules_for(type_name) if rule.has_per)
+
+    def _limits_on_facts(self, type_name: str) -> Sequence[Limit]:
+        limits: Sequence[Limit] = (*self.rules_for(type_name), *self.budgets_for(type_name))
+        return tuple(limit for limit in limits if limit.facts)
 
     def _budgets_for(self, type_name: str) -> Sequence[Budget]:
         return tuple(budget for budget in self.budgets if budget.covers(type_name))

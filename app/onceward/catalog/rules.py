@@ -16,6 +16,11 @@ from onceward.domain.authority.windows import SLICES
 from onceward.domain.effect.context import Context, Recent
 
 
+def _facts_read_by(per: Text | None) -> frozenset[str]:
+    paths = (path for each in (per.expressions if per else ()) for path in each.paths)
+    return frozenset(name for path in paths if path[0] == "facts" for name in path[1:2])
+
+
 class Rule:
     def __init__(self, spec: RuleSpec) -> None:
         self.name, self.deny, self.covers = spec.name, spec.deny, spec.covers
@@ -30,6 +35,13 @@ class Rule:
         self.window: timedelta | None = None if spec.window == "total" else spec.window
         self._when = Expression(f"policy.{spec.name}.when", spec.when)
         self.reads_recent = self._when.reads("recent")
+        self.has_per, self.per_key = spec.per is not None, short_hash(spec.per)
+        self._per = Text(f"policy.{spec.name}.per", spec.per) if spec.per else None
+        self.facts = _facts_read_by(self._per)
+
+    def share(self, context: Context) -> str:
+        """Which group's effects `recent` adds up."""
+        return self._per.text(variables_of(context, context.vars)) if self._per else ""
 
     def applies(self, context: Context, recent: Recent | None) -> bool:
         variables = variables_of(context, context.vars)
@@ -51,6 +63,7 @@ class Budget:
         """Whether it leaves enough totals behind that they have to be removed."""
         self.per_key = short_hash(spec.per)
         self._per = Text(f"budgets.{spec.name}.per", spec.per) if spec.per else None
+        self.facts = _facts_read_by(self._per)
 
     def share(self, context: Context) -> str:
         """Which of the budget's separate totals the effect counts towards."""

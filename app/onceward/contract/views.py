@@ -183,6 +183,9 @@ class Decision(View):
     approval: Approval | None = None
     budgets: tuple[Budget, ...] = ()
     """The budgets that it would draw on, as they stand without it."""
+    unjudged: tuple[str, ...] = ()
+    """The rules and budgets that need the provider's facts, which a dry run does not read. They
+    may yet reject it or ask for approvals."""
     problem: Problem | None = None
 
 

@@ -111,6 +111,8 @@ class CauseCode(OpenEnum):
     OUT_OF_SCOPE = auto()
     POLICY_DENIED = auto()
     PRECONDITION_FAILED = auto()
+    FACTS_MISSING = auto()
+    OVER_BUDGET = auto()
     RUN_TAKEN_OVER = auto()
     DEPENDENCY_FAILED = auto()
     EXPIRED = auto()

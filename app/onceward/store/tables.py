@@ -285,6 +285,18 @@ class TwinRow(Row, table=True):
     effect: str = Field(primary_key=True)
 
 
+class MembershipRow(Row, table=True):
+    """The group that a rule's `per` puts an effect in. It outlives the effect's erasure."""
+
+    __tablename__ = "onceward_memberships"
+    __table_args__ = (Index("onceward_memberships_group", "group_hash", "joined_at"),)
+
+    effect: str = Field(primary_key=True)
+    per: str = Field(primary_key=True)
+    group_hash: str
+    joined_at: int = _long()
+
+
 class WakeupRow(Row, table=True):
     """A dependant to look at again. With this row, closing a dependency need not lock it."""
 

@@ -151,11 +151,16 @@ def _list_mistakes(
                 yield (*key, "types", position), _no_type(pattern, types)
         covered = [declared for name, declared in types.items() if entry.covers(name)]
         checker = ExpressionChecker(covered, types)
+        yield from checker.template((*key, "per"), entry.per, places.SHARE)
+        if entry.per and "${" not in entry.per:
+            yield (*key, "per"), 'write a template, such as "${effect.principal}"'
         if isinstance(entry, BudgetSpec):
-            yield from checker.template((*key, "per"), entry.per, places.SHARE)
-            if entry.per and "${" not in entry.per:
-                yield (*key, "per"), 'write a template, such as "${effect.principal}"'
             continue
+        if entry.per and "recent" not in entry.when:
+            yield (
+                (*key, "per"),
+                "it only says what recent adds up; use recent in when, or remove it",
+            )
         yield from checker.condition((*key, "when"), entry.when, places.RULE)
         if entry.name in list(BuiltIn):
             yield (*key, "name"), f"{entry.name} is a built-in rule; choose another name"

@@ -79,6 +79,8 @@ class RuleSpec(_ForTypes):
         hours=24
     )
     """How far back `recent` reaches."""
+    per: Sentence | None = None
+    """A template. `recent` adds up the effects with the same value, in place of the resource."""
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:

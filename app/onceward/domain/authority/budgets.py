@@ -41,6 +41,8 @@ class Budget(windows.Windowed, Protocol):
     def has_per(self) -> bool: ...
     @property
     def per_key(self) -> str: ...
+    @property
+    def facts(self) -> frozenset[str]: ...
     def share(self, context: Context) -> str: ...
 
 
@@ -85,7 +87,10 @@ def draws_of(context: Context, budgets: Iterable[Budget], *, strict: bool = Fals
     if context.effect.is_notification:
         return []
     charge, draws = context.effect.charge, []
+    is_unread = context.effect.facts is None and not context.effect.spent_at
     for budget in budgets:
+        if budget.facts and is_unread:
+            continue  # It is drawn on once the facts say whose share it is.
         if budget.unit == COUNT:
             amount = 1
         elif charge and charge.unit == budget.unit:
@@ -98,7 +103,7 @@ def draws_of(context: Context, budgets: Iterable[Budget], *, strict: bool = Fals
 
 def require_shares(context: Context, budgets: Iterable[Budget]) -> None:
     """Raises `Unevaluable` if a budget's `per` cannot say whose share the effect is."""
-    draws_of(context, (budget for budget in budgets if budget.has_per), strict=True)
+    draws_of(context, (each for each in budgets if each.has_per and not each.facts), strict=True)
 
 
 def share_of(context: Context, budget: Budget, *, strict: bool = False) -> str:

@@ -40,6 +40,10 @@ def take_inspection(draft: Draft, inspection: Inspection, digest: str) -> bool:
     return bool(inspection.holds)
 
 
+def back_off(draft: Draft) -> None:
+    _ask_again(draft, draft.now - draft.effect.admitted_at)
+
+
 def wait_as_asked(draft: Draft, reading: Reading) -> None:
     """Puts off the effect's next call for as long as the answer to a read has asked."""
     if reading.retry_after:

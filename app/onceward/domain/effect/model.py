@@ -132,6 +132,10 @@ class Effect:
     rejected_at: datetime | None = None
     cancelled_by_operator: bool = False
     facts: JsonObject | None = None
+    awaits_facts: bool = False
+    """A limit needs its facts, so nothing is decided until they are read."""
+    facts_judged_at: datetime | None = None
+    """When it joined the groups that its facts name."""
     precondition_fault: str | None = None
     """Why the latest check of its precondition could not tell."""
     room_at: datetime | None = None
@@ -221,6 +225,11 @@ class Effect:
     def is_notification(self) -> bool:
         """The configuration itself asked for it, so no scope, rule or budget applies."""
         return self.principal == SERVICE
+
+    @property
+    def is_unjudged(self) -> bool:
+        """It is `authorized` only so far as could be told without its facts."""
+        return self.awaits_facts and self.state is State.AUTHORIZED
 
     @property
     def disputed(self) -> bool:

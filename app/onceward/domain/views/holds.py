@@ -72,7 +72,11 @@ def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions)
 
 
 def _own_holds(effect: Effect, now: datetime) -> Iterator[Waiting]:
-    if effect.state in UNSENT and (fault := effect.precondition_fault):
+    fault = effect.precondition_fault
+    if effect.is_unjudged and not effect.awaits_dependencies:
+        words = (fault, "Its limits cannot be judged until its facts are read at the provider.")
+        yield Waiting(reason=Reason.PRECONDITION, message=" ".join(filter(None, words)))
+    elif effect.state in UNSENT and fault:
         yield Waiting(reason=Reason.PRECONDITION, message=fault)
     if effect.state is State.AUTHORIZED and effect.awaits_dependencies:
         yield Waiting(reason=Reason.DEPENDENCY, message="Its dependencies are not all verified.")

@@ -13,6 +13,7 @@ from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
 from onceward.ledger.delivery import reminding
+from onceward.ledger.loaders import memberships
 from onceward.store.queries import configs, documents, queues
 from onceward.store.tables import TypeVersionRow
 
@@ -59,6 +60,7 @@ def _apply(uow: UnitOfWork, actor: str, catalog: Catalog) -> bool:
     )
     configs.keep_types(uow.tx, versions)
     recount(uow, catalog)
+    memberships.file_for_new_rules(uow, catalog)
     sign_on.follow_config(uow, actor, catalog.config.oidc)
     reminding.follow_config(uow, catalog)
     queues.make_due_now(uow.tx)

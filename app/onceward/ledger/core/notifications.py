@@ -109,6 +109,8 @@ def _due(uow: UnitOfWork, drafts: Sequence[Draft]) -> Iterator[tuple[Notifier, E
 
 
 def holds(uow: UnitOfWork, when: Expression, effect: Effect) -> bool:
+    if effect.is_unjudged:
+        return False  # Nothing is decided yet, so nobody is told that it is authorized.
     try:
         return when.holds(_variables(uow, uow.quick_view(effect, _SERVICE)))
     except Unevaluable as fault:

@@ -11,6 +11,7 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.history import Entry
 from onceward.ledger.core import notifications, reminder_waits
 from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.loaders import memberships
 from onceward.ledger.loaders.budget_totals import add_change_in_usage
 from onceward.store.queries import budgets, effects, events, queues, twins
 from onceward.store.queries.effects import FIXED_FIELDS, Revision
@@ -39,6 +40,7 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
     effects.store(tx, new, changed)
     effects.refile(tx, with_new_fixed_fields)
     twins.add(tx, twin_hashes)
+    memberships.file_changes(uow, drafts)
     events.append(tx, entries)
     reminder_waits.follow(uow, drafts)
     queues.link(tx, {each.effect.id: each.effect.after.values() for each in new})

@@ -14,6 +14,7 @@ from onceward.contract.views import Effect as EffectView
 from onceward.contract.vocabulary import Role
 from onceward.domain.admin.pauses import is_paused
 from onceward.domain.authority.budgets import Draw, draws_of
+from onceward.domain.authority.facts import Limit
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.authority.sessions import Session
 from onceward.domain.delivery import timers
@@ -152,8 +153,13 @@ class UnitOfWork:
             effect, self.now, after or {}, effect_type.vars, effect_type.spec.currency_decimals
         )
 
+    def limits_on_facts(self, effect: Effect) -> Sequence[Limit]:
+        return () if effect.is_notification else self.catalog.limits_on_facts(effect.type)
+
     def draws(self, effect: Effect) -> list[Draw]:
-        """What the effect takes from each budget. It is cached by digest, as content decides it."""
+        """What the effect takes from each budget. It is cached if content alone decides it."""
+        if self.limits_on_facts(effect):
+            return draws_of(self.context(effect), self.catalog.budgets_for(effect.type))
         if effect.digest not in self._draws:
             applicable = self.catalog.budgets_for(effect.type)
             self._draws[effect.digest] = draws_of(self.context(effect), applicable)

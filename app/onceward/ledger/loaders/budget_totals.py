@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -43,9 +43,11 @@ class BudgetTotals:
 
     def release_hold(self, draft: Draft) -> None:
         """Leaves out what a stored effect holds already, before it is admitted again."""
-        without_hold = draft.effect.copy()
-        without_hold.held = False
-        self._change(draft.original, without_hold)
+        self._change(draft.original, replace(draft.effect, held=False))
+
+    def take_hold(self, draft: Draft) -> None:
+        """Follows `release_hold`, so that the rest of the batch sees what the draft holds now."""
+        self._change(replace(draft.effect, held=False), draft.effect)
 
     def add(self, draft: Draft) -> None:
         """Lets the rest of the batch see what this draft takes. `save` stores the totals."""
@@ -85,6 +87,8 @@ def add_change_in_usage(
 
 def _changed(before: Effect, after: Effect) -> list[tuple[Effect, int]]:
     """The usage to take away and the usage to add, each with its sign."""
-    if (before.held, before.spent_at, before.digest) == (after.held, after.spent_at, after.digest):
+    then, now = ((each.held, each.spent_at, each.digest) for each in (before, after))
+    # Erasure takes the facts away, but leaves the totals under the names that they have.
+    if then == now and (before.facts is after.facts or after.erased):
         return []
     return [(each, sign) for each, sign in ((before, -1), (after, 1)) if each.held or each.spent_at]
