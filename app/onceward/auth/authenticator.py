@@ -1,9 +1,11 @@
 """Checks a bearer token, for every surface."""
 
+from onceward.auth import terminal
 from onceward.auth.sign_on import SingleSignOn
 from onceward.auth.tokens import LONGEST_TOKEN, Signer
 from onceward.contract.problems import Unauthenticated
 from onceward.domain.authority.principals import Credential
+from onceward.ledger.admin import sessions
 from onceward.ledger.core.runner import Ledger
 from onceward.store.engine.database import Clock
 
@@ -12,7 +14,7 @@ class Authenticator:
     def __init__(self, signer: Signer, ledger: Ledger, clock: Clock) -> None:
         self.signer = signer
         self.sign_on = SingleSignOn(ledger, clock)
-        self._clock = clock
+        self._ledger, self._clock = ledger, clock
 
     async def from_header(
         self, authorization: str | None, *, mcp_suffix: str | None = None
@@ -26,6 +28,8 @@ class Authenticator:
         """On an MCP route, `mcp_suffix` is what follows `/mcp`. More audiences count there."""
         if len(token) > LONGEST_TOKEN:
             raise Unauthenticated("The token is too long to be one.")
+        if token.startswith(terminal.PREFIX):
+            return await self._ledger.call(sessions.of_terminal, terminal.session_of(token))
         try:
             credential = self.signer.verify(token)
         except Unauthenticated:

@@ -41,7 +41,7 @@ def relay(
     from onceward.outbox.table import RowState
     from onceward.process.logs import configure_logs
 
-    with closing(Rows.for_url(database)) as rows, connect() as client:
+    with closing(Rows.for_url(database)) as rows, connect(may_use_login=False) as client:
         forwarder = Relay(rows, client)
         if once:
             count = forwarder.drain()

@@ -1,5 +1,6 @@
 """What the commands that go over HTTP share: the client, common flags and errors."""
 
+import os
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,12 +12,17 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
-def connect() -> "Client":
-    """A client for ONCEWARD_URL and ONCEWARD_TOKEN."""
+def connect(*, may_use_login: bool = True) -> "Client":
+    """A client for ONCEWARD_URL, with ONCEWARD_TOKEN or else what `onceward login` stored."""
     from onceward import Client  # Imported late, so that `--help` starts quickly.
+    from onceward.cli import logins
+    from onceward.client.connection import service_url
 
+    url = service_url()
+    # An empty ONCEWARD_TOKEN is a script's mistake, and must not fall back to a person's rights.
+    uses_login = may_use_login and "ONCEWARD_TOKEN" not in os.environ
     # There are few retries, so that a person soon hears that the service is down.
-    return Client(retries=2)
+    return Client(url, logins.token_for(url) if uses_login else None, retries=2)
 
 
 def refuse(flag: str, fix: str) -> Exception:

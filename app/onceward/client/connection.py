@@ -37,11 +37,9 @@ class Connection:
     @classmethod
     def of(cls, url: str | None, token: str | None, timeout: float, retries: int) -> "Connection":
         # An empty argument is a mistake, and must not fall back to someone else's identity.
-        if url is None:
-            url = os.environ.get("ONCEWARD_URL") or DEFAULT_URL
         if token is None:
             token = os.environ.get("ONCEWARD_TOKEN", "")
-        return cls(_checked_url(url), _checked_token(token), timeout, retries)
+        return cls(service_url(url), _checked_token(token), timeout, retries)
 
     def within(self, task: KeyPart | None, subject: KeyPart | None) -> "Connection":
         """The same connection, with its task and its subject replaced where they are given."""
@@ -66,7 +64,10 @@ class Connection:
         }
 
 
-def _checked_url(text: str) -> str:
+def service_url(text: str | None = None) -> str:
+    """The URL in one spelling. It defaults to ONCEWARD_URL."""
+    if text is None:
+        text = os.environ.get("ONCEWARD_URL") or DEFAULT_URL
     fix = f"set ONCEWARD_URL to an address such as {DEFAULT_URL}, with no password or query"
     try:
         url = httpx.URL(text.strip())

@@ -101,6 +101,7 @@ def test_every_page_is_accessible_and_fits(page, live, waiting):
     for path in ("", "/effects?q=ada", "/effects?q=nothing", "/overview", "/pace?provider=billing"):
         tour.visit(path)
     tour.visit("/nowhere", 404)
+    tour.visit("/terminal", 403)
     tour.visit("/group-steps/new?step=reconcile&needs_operator=true")
     tour.press(button("Preview"))
     tour.press(button("Start"))

@@ -35,16 +35,17 @@ async def by_token(context: Context) -> Response:
     next_page = page_or_inbox(context.form.get("next"))
     token = _PREFIX_AND_WHITESPACE.sub("", context.form.get("token", "").strip())
     try:
-        return await _start_session(
-            context, await context.service.authenticator.credential(token), next_page
-        )
+        credential = await context.service.authenticator.credential(token)
+        if credential.session:  # The browser's session would outlive `onceward logout`.
+            raise Unauthenticated("That token is a terminal's. Use single sign-on here.")
+        return await _start_session(context, credential, next_page)
     except OncewardError as refusal:
         return await _form(context, next_page, refusal.problem)
 
 
 @routes.get("/sign-in/sso")
 async def go_to_issuer(context: Context) -> Response:
-    oidc = await _required_issuer(context)
+    oidc = await required_issuer(context)
     flow = CodeFlow(
         until=context.service.clock() + _FLOW_LIFETIME,
         state=token_urlsafe(),
@@ -66,7 +67,7 @@ async def go_to_issuer(context: Context) -> Response:
 
 @routes.get("/sign-in/callback")
 async def back_from_issuer(context: Context) -> Response:
-    oidc, answer = await _required_issuer(context), context.request.query_params
+    oidc, answer = await required_issuer(context), context.request.query_params
     flow = context.site.read(context.request, CodeFlow, answer.get("state", ""))
     if not (flow and flow.state == answer.get("state") and context.request.method == "GET"):
         stray = Unauthenticated("That sign-in began in another browser, or took too long.")
@@ -132,7 +133,7 @@ async def _issuer(context: PageContext) -> Oidc | None:
     return oidc if oidc and oidc.client_id else None
 
 
-async def _required_issuer(context: PageContext) -> Oidc:
+async def required_issuer(context: PageContext) -> Oidc:
     if not (oidc := await _issuer(context)):
         raise NotFound("Single sign-on is not set up. It needs `oidc.client_id`.")
     return oidc

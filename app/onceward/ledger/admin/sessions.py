@@ -1,4 +1,4 @@
-"""Starts and ends the console's sessions, which `UnitOfWork.caller` checks.
+"""Starts and ends the sessions of the console and of terminals, which `UnitOfWork.caller` checks.
 
 These are plain writes. They make no node reload its caches, and they work while sends are held.
 """
@@ -6,6 +6,7 @@ These are plain writes. They make no node reload its caches, and they work while
 from dataclasses import replace
 from datetime import timedelta
 
+from onceward.contract.problems import Unauthenticated
 from onceward.domain.authority.principals import Credential
 from onceward.domain.authority.sessions import LONGEST, Session
 from onceward.ledger.core.unit_of_work import UnitOfWork
@@ -28,6 +29,14 @@ def start(uow: UnitOfWork, credential: Credential, id: str, replacing: str | Non
     session = Session(id, person.name, until, gap.since if gap else None)
     sessions.add(uow.tx, session, most=MOST_SESSIONS)
     return replace(credential, expires_at=until)
+
+
+@reads
+def of_terminal(uow: UnitOfWork, id: str) -> Credential:
+    session = sessions.get(uow.tx, id)
+    if not (session and session.is_live(uow.now, uow.tx.state.continuity.gap)):
+        raise Unauthenticated("Your sign-in has expired or was ended. Run `onceward login`.")
+    return Credential(session.principal, None, session.expires_at, session=id)
 
 
 @writes
