@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from onceward.cli import demo, fake, mcp, relay, rendering, serving, work
+from onceward.cli import demo, fake, login, mcp, relay, rendering, serving, work
 from onceward.cli.admin import audit, backups, budgets, doctor, pauses, principals, tokens
 from onceward.cli.config import config_files, types
 from onceward.cli.effects import commands
@@ -42,6 +42,8 @@ app.command()(work.work)
 app.command()(mcp.mcp)
 app.command()(backups.backup)
 app.command()(backups.restored)
+app.command()(login.login)
+app.command()(login.logout)
 app.command()(principals.whoami)
 app.add_typer(config, name="config")
 app.add_typer(types.app, name="types")

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from onceward.console.access import ended, sign_in
+from onceward.console.access import ended, sign_in, terminal
 from onceward.console.context import PageContext
 from onceward.console.effect import page
 from onceward.console.forms import refusal_of
@@ -52,6 +52,7 @@ _NO_SUCH_PAGE = "There is no such page."
 _ROUTERS = (
     sign_in.routes,
     ended.routes,
+    terminal.routes,
     inbox.routes,
     selection.routes,
     page.routes,
@@ -74,7 +75,7 @@ def create_console(service: Service) -> FastAPI:
         # FastAPI's telemetry could export what a request holds, such as a token in a form.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    for routes in _ROUTERS:
+    for routes in (*_ROUTERS, terminal.cli_routes):
         app.include_router(routes)
     app.get("/static/{name}")(_static_file)
     app.exception_handler(HTTPException)(_unrouted)

@@ -102,7 +102,7 @@ def enable(name: Name, as_json: AsJson = False) -> None:
 
 
 def whoami(as_json: AsJson = False) -> None:
-    """Show whom ONCEWARD_TOKEN names, and their rights."""
+    """Show whom ONCEWARD_TOKEN or the sign-in names, and their rights."""
     with connect() as client:
         identity = client.whoami()
     token = [("Token", identity.token_id), ("Expires", moment(identity.expires_at))]
