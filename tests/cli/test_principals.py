@@ -33,6 +33,16 @@ def test_a_link_shows_on_both_principals_until_it_is_removed(service, shell):
     assert unlinked["links"] == unlinked["same_person_as"] == []
 
 
+def test_linking_a_slack_account_keeps_the_other_links(service, shell):
+    name, address = service.customer, f"{service.customer}@example.com"
+    service.token(name, "approver")
+    shell("admin", f"principals link {name} {address}")
+    linked = shell("admin", f"principals link {name} slack:T1/U1 --json").json
+    assert set(linked["links"]) == {address, "slack:T1/U1"}
+    assert shell("admin", f"principals unlink {name} slack:T1/U1 --json").json["links"] == [address]
+    assert address in shell("admin", f"principals unlink {name} slack:T1/U1").err
+
+
 def test_a_disabled_principal_is_listed_as_such(service, shell):
     name = service.customer
     service.token(name, "auditor")

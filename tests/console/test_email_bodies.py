@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from onceward.console import deception
 from onceward.console.mail.body import readable
 from onceward.console.mail.parsing import TooComplex
+from onceward.domain.views import deception
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,21 @@ class ClientCertificate(Spec):
     """For an encrypted key."""
 
 
+class Clicks(Spec):
+    """How clicks on the buttons of `slack.approval` arrive. Exactly one way."""
+
+    signing_secret: Secret | None = None
+    """Takes Slack's signed requests, at `/v1/slack/{provider}`."""
+    app_token: Secret | None = None
+    """Connects to Slack by Socket Mode, which needs no public address."""
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if (self.signing_secret is None) == (self.app_token is None):
+            raise ValueError("give exactly one of signing_secret and app_token")
+        return self
+
+
 class _ServerKeys(Spec):
     """A class of its own puts these keys before the limits, in schemas and in lists of faults."""
 
@@ -112,6 +127,8 @@ class _ServerKeys(Spec):
     """Sent on every call."""
     auth: Auth | None = None
     webhook: Webhook | None = None
+    clicks: Clicks | None = None
+    """For Slack."""
     ca_file: FilePath | None = None
     """Certificate authorities in PEM, trusted in place of the system's."""
     client_certificate: ClientCertificate | None = None
@@ -120,6 +137,16 @@ class _ServerKeys(Spec):
 
 
 class ServerProvider(Provider, _ServerKeys):
+    @model_validator(mode="after")
+    def _can_answer_clicks(self) -> Self:
+        if self.clicks and not (self.kind == "http" and self.auth and self.auth.bearer):
+            raise ValueError("clicks is for Slack, and needs the bot's token as auth.bearer")
+        return self
+
+    @property
+    def takes_clicks(self) -> bool:
+        return self.clicks is not None
+
     @property
     def address(self) -> str:
         return self.base_url.name if isinstance(self.base_url, Secret) else self.base_url

@@ -13,11 +13,14 @@ from typing import NamedTuple
 from sqlalchemy.exc import DBAPIError
 
 from onceward.auth.signing_key import key_file, signing_keys
+from onceward.catalog.catalog import Catalog
 from onceward.catalog.spec.providers import Provider
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import Unavailable
 from onceward.contract.providers import Health
+from onceward.domain.delivery.availability import socket_of
 from onceward.executors.provider_client import setup_faults
+from onceward.executors.server_spec import ServerProvider
 from onceward.ledger.admin.configure import current_catalog
 from onceward.ledger.core.registry import Registry
 from onceward.ledger.core.runner import Ledger
@@ -33,6 +36,7 @@ from onceward.store.engine.database import (
     reason_for,
 )
 from onceward.store.engine.dialect import Access
+from onceward.store.queries import documents
 
 MOST_SKEW = timedelta(seconds=5)
 MOST_DELAY = timedelta(minutes=1)
@@ -96,6 +100,7 @@ def _examine(settings: Settings, database: Database) -> Iterator[Check]:
     else:
         yield Check(Grade.FAULT, "configuration", "no types. Run `onceward config apply FILE`.")
     yield from (_provider(name, provider) for name, provider in catalog.providers.items())
+    yield from database.transact(Access.READ, lambda tx: list(_sockets(tx, catalog)))
     yield from (_dispatcher(health), _overdue(health), _unavailable(health), _troubled(health))
     yield from (_pauses(health), _breakers(health), _operators(health), _keys(health))
 
@@ -183,6 +188,16 @@ def _provider(name: str, provider: Provider) -> Check:
         finding = f"{'; '.join(faults)}. Provide it wherever a dispatcher runs."
         return Check(Grade.FAULT, f"provider {name}", finding)
     return Check(Grade.OK, f"provider {name}", "secrets and TLS files readable")
+
+
+def _sockets(tx: Transaction, catalog: Catalog) -> Iterator[Check]:
+    for name, provider in catalog.providers.items():
+        if isinstance(provider, ServerProvider) and provider.clicks and provider.clicks.app_token:
+            news = documents.availability.get(tx, provider=socket_of(name))
+            fault = news and news.recent_fault(tx.now)
+            fix = "Check clicks.app_token, and that the app has Socket Mode on."
+            finding = f"{fault}. {fix}" if fault else "no dispatcher reports a failure to connect"
+            yield Check(Grade.FAULT if fault else Grade.OK, f"Socket Mode of {name}", finding)
 
 
 def _dispatcher(health: ServiceHealth) -> Check:

@@ -134,6 +134,9 @@ def _provider_mistakes(key: Key, spec: TypeSpec, provider: Provider) -> Iterator
         yield from executor.provider_mistakes(key, spec, provider)
     if spec.pin and not executor.has_pins:
         yield (*key, "pin"), f"a provider of kind {provider.kind} has nothing to pin; remove it"
+    if spec.asks_approval and not provider.takes_clicks:
+        fix = f"add clicks, with signing_secret or app_token, to the provider {spec.provider}"
+        yield key, f"no click could ever arrive; {fix}"
     if spec.evidence.kind == "webhook" and not provider.webhook:
         fix = f"add webhook: {{scheme, secret}} to the provider {spec.provider}"
         yield (*key, "evidence", "kind"), f"no event could ever verify it; {fix}"

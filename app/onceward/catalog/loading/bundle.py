@@ -14,6 +14,10 @@ from onceward.contract.primitives import Json, JsonObject
 
 _FOLDER = resources.files("onceward.catalog") / "bundled"
 _SAMPLE_PROVIDERS = {
+    "slack": {
+        "auth": {"bearer": {"env": "SLACK_TOKEN"}},
+        "clicks": {"signing_secret": {"env": "SLACK_SIGNING_SECRET"}},
+    },
     "smtp": {"kind": "smtp", "base_url": "smtp://mail.example.com:587"},
     "webhook": {
         "base_url": "https://hooks.example.com/onceward",

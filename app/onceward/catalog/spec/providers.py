@@ -135,6 +135,11 @@ class Provider(Spec):
         return None
 
     @property
+    def takes_clicks(self) -> bool:
+        """Whether people can vote by the buttons of its messages."""
+        return False
+
+    @property
     def receives_callbacks(self) -> bool:
         """Whether the keys show that a program, and not a person, waits for each call."""
         return False

@@ -113,6 +113,8 @@ class TypeSpec(Spec):
     """`iso4217` counts minor units as that standard does. By default, as the whole file says."""
     checkpoint: StrictBool = False
     """Always needs a person's approval."""
+    asks_approval: StrictBool | None = None
+    """For `slack.approval`: only `notify` proposes it, and the service writes its message."""
     on_takeover: Literal["send", "reject"] = "send"
     """What becomes of an unsent effect when another instance takes over its run."""
     after: dict[Identifier, Identifier] = Field(default_factory=dict)

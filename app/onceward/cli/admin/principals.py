@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 app = typer.Typer(help="List, change, disable and enable principals.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The principal's name.")]
+Link = Annotated[
+    str,
+    typer.Argument(metavar="LINK", help="slack:TEAM/USER, another principal or an e-mail address."),
+]
 
 _PRINCIPAL_COLUMNS = (
     Column("Name", wraps=True),
@@ -85,6 +89,23 @@ def change(
             name, roles=role, scopes=scope, groups=groups, links=links
         )
     _report(changed, as_json)
+
+
+@app.command("link")
+def add_link(name: Name, link: Link, as_json: AsJson = False) -> None:
+    """Add one link to a principal, and keep its others."""
+    with connect() as client:
+        links = [*client.get_principal(name).links, link]
+        _report(client.change_principal(name, links=links), as_json)
+
+
+@app.command("unlink")
+def remove_link(name: Name, link: Link, as_json: AsJson = False) -> None:
+    """Remove one link from a principal, and keep its others."""
+    with connect() as client:
+        if link not in (links := client.get_principal(name).links):
+            raise refuse("LINK", f"give one of its links: {', '.join(links) or 'it has none'}")
+        _report(client.change_principal(name, links=set(links) - {link}), as_json)
 
 
 @app.command()

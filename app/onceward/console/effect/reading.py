@@ -1,6 +1,5 @@
 """An effect's content, ready to be read: its email, its amounts, and whatever in it deceives."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -8,11 +7,10 @@ from markupsafe import Markup
 
 from onceward.catalog.calls.email import Email
 from onceward.catalog.preview import Preview
-from onceward.console import deception
 from onceward.console.mail import body, links, parsing
-from onceward.contract.primitives import Json
 from onceward.contract.views import Effect
 from onceward.domain.effect.context import Unevaluable
+from onceward.domain.views import deception
 
 _MOST_WARNINGS = 8
 _UNSEEN = (
@@ -36,7 +34,7 @@ class Reading:
 
 def reading(effect: Effect, preview: Preview) -> Reading:
     html, warnings = None, list[str]()
-    texts = list(_texts([effect.params, effect.summary, effect.reason, effect.subject]))
+    texts = list(deception.texts_in([effect.params, effect.summary, effect.reason, effect.subject]))
     try:
         email = preview.email()
     except Unevaluable:  # Its message may quote what the viewer must not see.
@@ -70,11 +68,3 @@ def _first_few(warnings: list[str]) -> list[str]:
     distinct = list(dict.fromkeys(warnings))
     more = len(distinct) - _MOST_WARNINGS
     return distinct if more <= 1 else [*distinct[:_MOST_WARNINGS], f"There are {more:,} more."]
-
-
-def _texts(value: Json) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _texts(each)

@@ -164,6 +164,7 @@ def _remarks(data: EventData) -> list[str]:
         data.evidence and data.evidence.message,
         # The label keeps an agent's words from being read as the service's own.
         f"Reason given: {reason}" if reason and not (cause or "").endswith(f": {reason}") else None,
+        data.via and f"It came from Slack, by the account {data.via}.",
         data.owner and f"Its owner is {data.owner}.",
         "The risk of a duplicate was accepted." if data.accept_duplicate else None,
     ):

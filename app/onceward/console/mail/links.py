@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 import regex
 
-from onceward.console.deception import in_unicode
+from onceward.domain.views.deception import in_unicode
 
 _ADDRESS = regex.compile(
     r"(?<![\w.@+/-])(?P<lead>https?://|[\w.+-]{1,64}+@)?"

@@ -1,6 +1,6 @@
 """Who someone is, and what they may see and do."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -12,7 +12,7 @@ from onceward.contract.problems import Forbidden, Invalid
 from onceward.contract.requests import PrincipalChange
 from onceward.contract.tasks import NO_TASK, TaskContext
 from onceward.contract.vocabulary import Role
-from onceward.domain.authority import globs
+from onceward.domain.authority import globs, slack_links
 from onceward.domain.effect.model import SERVICE, Effect
 
 EVERYTHING = "*:*"
@@ -35,6 +35,8 @@ class Credential:
     """What the caller's host has set for this request. It only ever narrows the rights."""
     session: Annotated[str | None, Field(exclude=True)] = None
     """The console's session, which must still be live. It holds for one request."""
+    via: Annotated[str | None, Field(exclude=True)] = None
+    """The linked account in Slack whose click this is."""
 
 
 class Rights(NamedTuple):
@@ -107,7 +109,7 @@ class Principal:
     aliases: tuple[str, ...] = ()
     """The subjects and e-mail addresses that the issuer's tokens have shown."""
     links: tuple[str, ...] = ()
-    """The principals and e-mail addresses that an admin says are the same person."""
+    """The principals, addresses and Slack accounts that an admin says are the same person."""
     display_name: str | None = None
     email: str | None = None
     """This and `display_name` come from the issuer's tokens, and are only ever shown."""
@@ -117,6 +119,8 @@ class Principal:
     """Set by `people.grouped`. It depends on the other principals, so it is never stored."""
     confined_to: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
     """The only task whose effects exist for this caller. It holds for one request."""
+    via: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
+    """The credential's `via`, for the history. It holds for one request."""
 
     @property
     def person(self) -> Person:
@@ -201,13 +205,18 @@ def require_local_name(name: str) -> None:
         raise Invalid.at("name", fix)
 
 
-def changed(principal: Principal, change: PrincipalChange, known: Container[str]) -> Principal:
-    """`known` has the names of all principals."""
+def changed(
+    principal: Principal, change: PrincipalChange, known: Mapping[str, Principal]
+) -> Principal:
+    """`known` has all principals, by name."""
     if change.links is None:
         return _with_rights(principal, change)
     for link in change.links:
-        # A misspelt link would silently leave one person with two votes.
-        if link not in known and not is_email(link):
+        if slack_links.is_meant(link):
+            holders = {name for name, each in known.items() if link in each.links}
+            slack_links.require_usable(link, holders - {principal.name})
+        elif link not in known and not is_email(link):
+            # A misspelt link would silently leave one person with two votes.
             fix = f"{link} is no principal; give a principal's exact name or an e-mail address"
             raise Invalid.at("links", fix)
     linked = replace(principal, links=tuple(sorted(set(change.links))))

@@ -67,6 +67,7 @@ def approve(
         EventKind.APPROVED,
         voter.name,
         vote=vote,
+        via=voter.via,
         digest=digest,
         summary=effect.summary,
         params=draft.settings.masked(effect.params),
@@ -88,7 +89,9 @@ def reject(draft: Draft, approver: Principal, reason: str, saw_latest: bool) -> 
     effect.rejected_at = draft.now
     message = f"Rejected by {approver.name}: {reason}"
     doubt.stop(draft, State.REJECTED, CauseCode.REJECTED_BY_APPROVER, message)
-    draft.record(EventKind.REJECTED, approver.name, reason=reason, digest=effect.digest)
+    draft.record(
+        EventKind.REJECTED, approver.name, reason=reason, digest=effect.digest, via=approver.via
+    )
 
 
 def revoke(draft: Draft, voter: Principal, reason: str, authority: Authority) -> None:

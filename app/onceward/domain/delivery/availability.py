@@ -46,9 +46,17 @@ class Availability:
         return None
 
     def why_not_ready(self, now: datetime) -> str | None:
-        if self.fault and _within(FAULT_STALE_AFTER, self.failed_at, now):
-            return f"The provider {self.provider} is not ready: {self.fault.rstrip('.')}."
+        if fault := self.recent_fault(now):
+            return f"The provider {self.provider} is not ready: {fault.rstrip('.')}."
         return None
+
+    def recent_fault(self, now: datetime) -> str | None:
+        return self.fault if _within(FAULT_STALE_AFTER, self.failed_at, now) else None
+
+
+def socket_of(provider: str) -> str:
+    """The name for news of a provider's Socket Mode, which holds up none of its calls."""
+    return f"{provider}/socket"
 
 
 def _within(span: timedelta, moment: datetime | None, now: datetime) -> bool:

@@ -16,7 +16,7 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Unevaluable
 from onceward.domain.effect.draft import Draft
-from onceward.domain.effect.model import Effect
+from onceward.domain.effect.model import SERVICE, Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries.effects import Stored
 
@@ -181,6 +181,8 @@ def _type_named(uow: UnitOfWork, submission: Submission) -> EffectType:
     if effect_type := uow.catalog.types.get(name):
         if not principal.covers_type(name):
             raise OutOfScope(f"No scope of {principal.name} covers the type {name}.")
+        if effect_type.spec.asks_approval and principal.name != SERVICE:
+            raise OutOfScope(f"Only the service proposes {name}, when `notify` says so.")
         return effect_type
     usable = filter(principal.covers_type, uow.catalog.types)
     fix = respell(name, usable, "GET /v1/types lists those you may use")

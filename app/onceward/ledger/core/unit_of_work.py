@@ -77,8 +77,8 @@ class UnitOfWork:
             raise Unauthenticated("The session has ended. Sign in again.")
         if roles:
             principal.require(*roles)
-        task = credential.context.task
-        return replace(principal, confined_to=task) if task else principal
+        task, via = credential.context.task, credential.via
+        return replace(principal, confined_to=task or None, via=via) if task or via else principal
 
     def find(self, viewer: Principal, effect_id: str, *, lock: bool = False) -> Stored:
         for stored in effects.by_id(self.tx, [effect_id], lock=lock):

@@ -10,6 +10,7 @@ from onceward.contract import views
 from onceward.contract.problems import OncewardError
 from onceward.contract.requests import Filters, Paging, SummaryQuery
 from onceward.contract.views import Effect, Event, Page, SummaryRow
+from onceward.contract.vocabulary import Role
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
@@ -107,7 +108,12 @@ def list_events(
 @reads
 def list_types(uow: UnitOfWork, credential: Credential, paging: Paging) -> Page[views.EffectType]:
     viewer = uow.caller(credential)
-    names = filter(viewer.sees_type, uow.catalog.types)
+    names = [
+        name
+        for name, each in uow.catalog.types.items()
+        # An agent's tools are made from this list.
+        if viewer.sees_type(name) and not (each.spec.asks_approval and Role.AGENT in viewer.roles)
+    ]
     return page_of({name: _type_view(uow.catalog.types[name]) for name in names}, paging)
 
 

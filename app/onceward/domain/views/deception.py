@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import regex
 
 from onceward.contract.display import is_invisible
+from onceward.contract.primitives import Json
 
 _JOINING = r"[\p{Arabic}\p{Syriac}\p{Nko}\p{Mongolian}\u0900-\u0dff\p{Myanmar}\p{Khmer}]"
 _UNSPACED = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -36,6 +37,14 @@ _LOOKS_LATIN = regex.compile(
     r"[\u0430\u0435\u043e\u0440\u0441\u0443\u0445\u0455\u0456\u0458\u04bb\u04cf\u0501\u051b\u051d]{3,}"
 )
 _LONGEST_ADDRESS = 320
+
+
+def texts_in(value: Json) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from texts_in(each)
 
 
 def unseen(text: str) -> Iterator[int]:

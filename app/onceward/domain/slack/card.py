@@ -1,0 +1,157 @@
+"""What a message says of an effect. All of it is plain text, and none of it is cut short."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from onceward.contract.display import visible
+from onceward.contract.primitives import Json, JsonObject
+from onceward.contract.values import Charge
+from onceward.contract.views import Effect
+from onceward.contract.vocabulary import Outcome, State
+from onceward.domain.authority.directory import Directory
+from onceward.domain.views import deception, needs
+
+LONGEST_PART = 2800
+"""Slack takes 3,000 characters in a section."""
+_LONGEST_TITLE = 300
+
+
+class ConsoleOnly(StrEnum):
+    """Why an approver would see less in Slack than in the console, and so cannot approve there."""
+
+    SENSITIVE = "some of its parameters are sensitive"
+    STAGED = "it is staged with other effects"
+    TOO_LONG = "it is too long to show whole"
+    DECEPTIVE = "it has text that could deceive"
+    EMAIL = "it sends an email"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setting:
+    """What is known of an effect beyond its own fields."""
+
+    has_sensitive: bool
+    is_staged: bool
+    is_email: Callable[[], bool]
+    """It renders the request, so it is asked last."""
+    awaits_facts: bool
+    money: Mapping[str, str]
+    """The parameters that are amounts, in major units."""
+    is_amended: bool
+    proposed_charge: Charge | None
+    directory: Directory
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Card:
+    title: str
+    parts: dict[str, str]
+    """Each text by its heading."""
+    status: str
+    console_only: ConsoleOnly | None
+
+
+def card_of(effect: Effect, setting: Setting) -> Card:
+    parts = _parts(effect, setting)
+    console_only = _why_console_only(effect, setting, parts)
+    if console_only in (ConsoleOnly.TOO_LONG, ConsoleOnly.DECEPTIVE, ConsoleOnly.EMAIL):
+        parts = {}
+    title = _one_line(effect.summary)
+    if len(title) > _LONGEST_TITLE or _deceives(title):
+        title = effect.type
+    return Card(
+        title=title or effect.type,
+        parts={heading: text for heading, text in parts.items() if _is_showable(text)},
+        status=_status(effect, setting.directory)[: LONGEST_PART // 2],
+        console_only=console_only,
+    )
+
+
+def _why_console_only(
+    effect: Effect, setting: Setting, parts: Mapping[str, str]
+) -> ConsoleOnly | None:
+    if setting.has_sensitive:
+        return ConsoleOnly.SENSITIVE
+    if setting.is_staged:
+        return ConsoleOnly.STAGED
+    if not all(map(_fits, (effect.summary, *parts.values()))):
+        return ConsoleOnly.TOO_LONG
+    shown = [effect.params, effect.summary, effect.reason, effect.subject, effect.facts]
+    if any(map(_deceives, deception.texts_in([*shown, *parts.values()]))):
+        return ConsoleOnly.DECEPTIVE
+    return ConsoleOnly.EMAIL if setting.is_email() else None
+
+
+def _parts(effect: Effect, setting: Setting) -> dict[str, str]:
+    facts = "Nothing has been read yet." if setting.awaits_facts else _lines(effect.facts or {}, {})
+    parts = {
+        "Amount": _one_line(str(effect.charge or "")),
+        "An approver amended it": _amendment(effect, setting),
+        "Parameters": _lines(effect.params, setting.money),
+        "The provider says": facts,
+        "The agent says (unchecked)": "\n".join(_claims(effect, setting.directory)),
+    }
+    return {heading: text for heading, text in parts.items() if text}
+
+
+def _amendment(effect: Effect, setting: Setting) -> str:
+    if setting.proposed_charge:
+        return _one_line(f"It was proposed as {setting.proposed_charge}.")
+    return "Its parameters are not as they were proposed." if setting.is_amended else ""
+
+
+def _claims(effect: Effect, directory: Directory) -> Iterator[str]:
+    yield _quoted(effect.reason) if effect.reason else "It gave no reason."
+    behalf = f", on behalf of {_quoted(effect.subject)}" if effect.subject else ""
+    yield f"Proposed by {directory.label(effect.principal)}{behalf}"
+
+
+def _lines(values: JsonObject, money: Mapping[str, str]) -> str:
+    return "\n".join(
+        f"{name if name.isidentifier() else _quoted(name)}: "
+        f"{_one_line(money[name]) if name in money else _quoted(value)}"
+        for name, value in values.items()
+    )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _quoted(value: Json) -> str:
+    """In quotes and on one line, a value cannot pass for another parameter."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _status(effect: Effect, directory: Directory) -> str:
+    voters = " and ".join(directory.label(vote.by) for vote in effect.approval.votes)
+    if effect.state is State.PENDING:
+        needed = map(needs.who_is_needed, needs.worth_naming(effect.approval.needed))
+        lines = [f"Approved so far by {voters}."] if voters else []
+        return "\n".join([*lines, *(f"It needs {each}" for each in needed)]) or "It is pending."
+    if effect.state.closed and effect.outcome is Outcome.NOT_HAPPENED:
+        return _why_not_done(effect, directory)
+    return f"Approved by {voters}." if voters else "It needs no approval."
+
+
+def _why_not_done(effect: Effect, directory: Directory) -> str:
+    # A provider's refusal may quote what is sensitive, and an agent words its own cancellation.
+    if effect.state is State.REJECTED:
+        return visible(directory.named_in(effect.cause.message))
+    ending = "was cancelled" if effect.state is State.CANCELLED else effect.state
+    return f"It {ending}, and nothing was done."
+
+
+def _is_showable(text: str) -> bool:
+    return _fits(text) and not _deceives(text)
+
+
+def _fits(text: str) -> bool:
+    """An emoji may count as two characters."""
+    return len(text.encode("utf-16-le", "replace")) <= 2 * LONGEST_PART
+
+
+def _deceives(text: str) -> bool:
+    return deception.has_unseen(text) or any(deception.lookalikes(text))

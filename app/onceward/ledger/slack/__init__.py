@@ -1,0 +1,1 @@
+"""Messages that ask for approval in Slack, and the clicks on them."""
