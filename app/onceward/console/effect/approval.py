@@ -29,6 +29,11 @@ def with_reasons(message: str) -> str:
     return message
 
 
+def waits_for(approval: Approval) -> str:
+    needed = " and ".join(map(approvals, outstanding(approval)))
+    return needed and f"Waits for {needed}."
+
+
 def from_to(charges: tuple[Charge, Charge]) -> str:
     before, after = charges
     was = str(before).removesuffix(f" {after.unit}")
