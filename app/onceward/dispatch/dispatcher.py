@@ -16,6 +16,7 @@ from onceward.dispatch.purging import Purger
 from onceward.dispatch.releasing import Releaser
 from onceward.dispatch.reminding import Reminder
 from onceward.dispatch.reporting import Reporter
+from onceward.dispatch.slack import MessageUpdater, SocketKeeper
 from onceward.dispatch.summarizing import Summarizer
 from onceward.dispatch.sweeping import Sweeper
 from onceward.process.service import Service
@@ -34,6 +35,8 @@ def standard_duties(service: Service) -> list[Duty]:
         Summarizer(ledger),
         Reminder(ledger),
         Purger(ledger),
+        MessageUpdater(ledger),
+        SocketKeeper(ledger),
         Releaser(ledger, service.provider_client),
         GroupRunner(ledger, service.provider_client),
     ]

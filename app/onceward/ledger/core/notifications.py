@@ -12,17 +12,16 @@ from onceward.catalog.notify import Notifier
 from onceward.contract.currencies import Scale
 from onceward.contract.primitives import Json, JsonObject, format_time
 from onceward.contract.problems import OncewardError
-from onceward.contract.requests import Proposal
 from onceward.contract.views import Effect as EffectView
-from onceward.contract.vocabulary import CauseCode, EventKind, State
-from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.delivery.throttles import Throttle
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
-from onceward.ledger.admission import intake
+from onceward.ledger.core import own_effects
+from onceward.ledger.core.own_effects import AS_SERVICE
 from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.slack import messages as slack_messages
 from onceward.store.engine.dialect import Lock
 from onceward.store.queries import documents, effects, meters
 from onceward.store.queries.meters import Meter
@@ -31,9 +30,6 @@ HELD_BACK = "notifications_held_back"
 """The name of the meters that count what rates have held back."""
 
 log = structlog.get_logger()
-
-# The service has no role, so it sees sensitive parameters masked and cannot pass them on.
-_SERVICE = Principal(SERVICE, scopes=(EVERYTHING,))
 
 
 def caused_by(uow: UnitOfWork, drafts: Sequence[Draft]) -> list[Draft]:
@@ -56,7 +52,7 @@ def make(
     """With `held_back`, it stands for that many notifications, of which `cause` had the latest."""
     if notifier.after and effects.by_first_ref(uow.tx, [_ref(uow, _key(notifier, cause))]):
         return None  # Its entry was taken out and put back, and the effect has not changed.
-    view = uow.view(cause, _SERVICE)
+    view = uow.view(cause, AS_SERVICE)
     if held_back and not notifier.counts_held_back:
         # An entry that knows nothing of summaries most likely quotes this member.
         then = format_time(view.updated_at)
@@ -112,7 +108,7 @@ def holds(uow: UnitOfWork, when: Expression, effect: Effect) -> bool:
     if effect.is_unjudged:
         return False  # Nothing is decided yet, so nobody is told that it is authorized.
     try:
-        return when.holds(_variables(uow, uow.quick_view(effect, _SERVICE)))
+        return when.holds(_variables(uow, uow.quick_view(effect, AS_SERVICE)))
     except Unevaluable as fault:
         log.warning("notify condition cannot be evaluated", effect=effect.id, reason=str(fault))
         return False
@@ -122,19 +118,12 @@ def _notification(
     uow: UnitOfWork, notifier: Notifier, cause: Effect, params: JsonObject, held_back: int
 ) -> Draft:
     key = _key(notifier, cause)
-    # It takes the subject too, so that erasing a subject also erases what was said about them.
-    proposal = Proposal(type=notifier.type, key=key, params=params, subject=cause.subject)
-    ref = _ref(uow, key)
-    draft = intake.draft_of(uow, intake.Submission(_SERVICE, proposal), ref, intake.KnownEffects())
-    draft.effect.identity_hash = None
     message = f"It gives notice of {cause.id}."
     if held_back:
         message = f"It sums up {held_back:,} that the rate held back, the latest of {cause.id}."
-    draft.move(State.AUTHORIZED, CauseCode.PERMITTED, message)
-    draft.record(
-        EventKind.ADMITTED, params=draft.settings.masked(draft.effect.params), effect=cause.id
-    )
-    return draft
+    if uow.catalog.types[notifier.type].spec.asks_approval:
+        return slack_messages.post(uow, notifier.type, key, params, cause, message, held_back)
+    return own_effects.admitted(uow, notifier.type, key, params, cause, message)
 
 
 def _key(notifier: Notifier, cause: Effect) -> str:
