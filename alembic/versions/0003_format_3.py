@@ -36,6 +36,7 @@ def upgrade() -> None:
     _create_pacers()
     _create_budget_raises()
     _create_memberships()
+    _add_slack_messages()
     _add_sessions()
     _create_reminders()
     _add_ballots()
@@ -203,6 +204,17 @@ def _index_totals() -> None:
     hour = sa.text("(created_at / 3600000000)")
     columns = ("state", "type", "unit", "decimals", "amount", "created_at")
     op.create_index("onceward_effects_totals", "onceward_effects", [hour, *columns])
+
+
+def _add_slack_messages() -> None:
+    required = ("id", "effect", "digest", "provider", "channel", "latest", "mark")
+    op.create_table(
+        "onceward_slack_messages",
+        *(sa.Column(name, sa.String(), nullable=False) for name in required),
+        sa.Column("ts", sa.String()),
+        sa.PrimaryKeyConstraint("id", name="onceward_slack_messages_pk"),
+    )
+    op.create_index("onceward_slack_messages_effect", "onceward_slack_messages", ["effect"])
 
 
 def _add_sessions() -> None:

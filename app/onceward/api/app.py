@@ -20,6 +20,7 @@ from onceward.api.routes import (
     principals,
     proposals,
     runs,
+    slack,
     steps,
     webhooks,
     work,
@@ -44,6 +45,7 @@ def install(app: FastAPI) -> None:
         pauses,
         work,
         webhooks,
+        slack,
         health,
     ):
         app.include_router(module.routes, generate_unique_id_function=lambda route: route.name)

@@ -10,6 +10,7 @@ from onceward.console.effect import approval
 from onceward.console.effect.reading import reading
 from onceward.contract.primitives import format_duration
 from onceward.contract.vocabulary import NextStep, Outcome, State
+from onceward.domain.views import needs
 
 
 def _spell_out_invisible(value: object) -> object:
@@ -50,7 +51,7 @@ _ENVIRONMENT.filters |= {
     "unit_name": wording.unit_name,
     "urgency": wording.urgency,
     "waits_for": approval.waits_for,
-    "who_is_needed": approval.who_is_needed,
+    "who_is_needed": needs.who_is_needed,
     "why_asked": approval.why_asked,
     "words": wording.words,
 }

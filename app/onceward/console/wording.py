@@ -10,12 +10,12 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from onceward.console import deception
 from onceward.contract.display import quantity, visible
 from onceward.contract.primitives import Json
 from onceward.contract.values import Budget
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import CauseCode, EvidenceKind, State
+from onceward.domain.views import deception
 
 PROOFS = {
     EvidenceKind.ACCEPTANCE: "the provider's acceptance",

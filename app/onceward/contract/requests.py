@@ -136,7 +136,8 @@ class PrincipalChange(Request):
     scopes: Annotated[list[Scope], Field(max_length=100)] | None = None
     groups: Annotated[list[Name], Field(max_length=100)] | None = None
     links: Annotated[list[Name], Field(max_length=100)] | None = None
-    """Other principals, or e-mail addresses, of the same person. They count as one voter."""
+    """Other principals, or e-mail addresses, of the same person. They count as one voter.
+    `slack:TEAM/USER` lets that account vote in Slack as this principal."""
 
 
 class Paging(Request):

@@ -129,6 +129,8 @@ class EventData(View):
     facts: JsonObject | None = None
     requirements: tuple[Requirement, ...] | None = None
     vote: Vote | None = None
+    via: str | None = None
+    """For a vote from Slack, the account that clicked, as `slack:TEAM/USER`."""
     attempt: int | None = None
     observation: ObservationKind | None = None
     receipt: Receipt | None = None

@@ -232,7 +232,7 @@ class Principal(View):
     groups: tuple[str, ...]
     disabled: bool
     links: tuple[str, ...] = ()
-    """The principals and e-mail addresses that an admin says are the same person."""
+    """The principals, addresses and Slack accounts that an admin says are the same person."""
     aliases: tuple[str, ...] = ()
     """The subjects and e-mail addresses that its tokens from single sign-on have shown."""
     same_person_as: tuple[str, ...] = ()

@@ -389,6 +389,20 @@ class ReminderScanRow(Row, table=True):
     position: int = _long()
 
 
+class SlackMessageRow(Row, table=True):
+    __tablename__ = "onceward_slack_messages"
+    __table_args__ = (Index("onceward_slack_messages_effect", "effect"),)
+
+    id: str = Field(primary_key=True)
+    effect: str
+    digest: str
+    provider: str
+    channel: str
+    latest: str
+    ts: str | None
+    mark: str
+
+
 class RunRow(Row, table=True):
     __tablename__ = "onceward_runs"
 
