@@ -44,12 +44,14 @@ def record_at_once(nodes, reports):
 )
 def test_the_second_of_two_counts_the_first(postgres_url, provider, stripe, limits, loser):
     config = {
-        "providers": {"stripe": {"base_url": stripe.url}},
+        "providers": {"stripe": {"base_url": stripe.url, "rate": None}},
         "types": {"refund": {"use": "stripe.refund"}},
     }
     with World(postgres_url, provider) as world, world.another_node() as other:
         world.configure(catalog=parse_catalog(json.dumps(config | limits)))
-        database_errors.slow_down_commits(postgres_url)
+        # Each judgement stays uncommitted for long enough that the other would overlook it.
+        judged, linger = "NEW.state = 'authorized'", "PERFORM pg_sleep(0.02)"
+        database_errors.add_trigger(postgres_url, "linger", "UPDATE", judged, linger, deferred=True)
         for at in range(ROUNDS):
             both = []
             for name, id in (("charge", f"ch_{at}"), ("payment_intent", f"pi_{at}")):
@@ -57,7 +59,8 @@ def test_the_second_of_two_counts_the_first(postgres_url, provider, stripe, limi
                 proposal = {"type": "refund", "key": id, "params": params}
                 both.append(ok(world.call("agent", "POST", "/v1/effects", proposal), 201))
             record_at_once((world, other), [world.perform(job) for job in world.claim()])
-            world.work(over="1s")
+            assert {world.status(each)[0] for each in both} == {"authorized", loser}
+            world.work()
             assert {world.status(each)[0] for each in both} == {"verified", loser}
         assert [each.amount_refunded for each in stripe.charges] == [60] * ROUNDS
         assert faults(world) == []

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from onceward.console.effect import verdict
 from onceward.contract.views import Effect
-from onceward.contract.vocabulary import Outcome, State, Step
+from onceward.contract.vocabulary import CauseCode, Outcome, State, Step
 from onceward.ledger.queries.step_inputs import StepInputs
 
 
@@ -42,6 +42,8 @@ def after(step: Step, effect: Effect, inputs: StepInputs, by: str, seen_digest: 
             return Notice("No vote was recorded: today's rules settled it without one.", "wait")
         case Step.AMEND if effect.digest == seen_digest:
             return Notice("Nothing was changed.", "plain")
+        case Step.AMEND if effect.cause.code is CauseCode.AWAITING_PRECONDITION:
+            return Notice(f"{done} The provider is read first, so reload in a moment.", "wait")
         case Step.REVOKE if how_far:
             return Notice(f"{done} But the call had already left, and {how_far}.", "wait")
         case Step.REVOKE if effect.state is State.AUTHORIZED:
