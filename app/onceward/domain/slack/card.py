@@ -9,13 +9,14 @@ from onceward.contract.display import visible
 from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.values import Charge
 from onceward.contract.views import Effect
-from onceward.contract.vocabulary import Outcome, State
+from onceward.contract.vocabulary import CauseCode, Outcome, State
 from onceward.domain.authority.directory import Directory
 from onceward.domain.views import deception, needs
 
 LONGEST_PART = 2800
 """Slack takes 3,000 characters in a section."""
 _LONGEST_TITLE = 300
+_BEFORE_FACTS = (CauseCode.AWAITING_PRECONDITION, CauseCode.FACTS_MISSING)
 
 
 class ConsoleOnly(StrEnum):
@@ -133,6 +134,8 @@ def _status(effect: Effect, directory: Directory) -> str:
         return "\n".join([*lines, *(f"It needs {each}" for each in needed)]) or "It is pending."
     if effect.state.closed and effect.outcome is Outcome.NOT_HAPPENED:
         return _why_not_done(effect, directory)
+    if effect.facts is None and effect.cause.code in _BEFORE_FACTS:
+        return "Nothing is sent until it has been checked at the provider."
     return f"Approved by {voters}." if voters else "It needs no approval."
 
 
