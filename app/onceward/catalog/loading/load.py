@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -19,8 +19,9 @@ from onceward.catalog.spec.base import Spec, short_hash
 from onceward.catalog.spec.config import Config
 from onceward.contract.spelling import closest
 
-__all__ = ["ConfigError", "Fault", "load_cases", "load_catalog", "parse_catalog"]
+__all__ = ["ConfigError", "Fault", "load_cases", "load_catalog", "load_model", "parse_catalog"]
 
+_S = TypeVar("_S", bound=Spec)
 _FIXES = {
     "missing": "add this key; it is required",
     "string_type": "write text here, in quotes if it looks like something else",
@@ -40,11 +41,16 @@ def load_catalog(path: Path) -> Catalog:
 
 def load_cases(path: Path) -> list[Case]:
     """The sample answers of `onceward types test`."""
+    return load_model(path, Cases)[0].each()
+
+
+def load_model(path: Path, model: type[_S]) -> tuple[_S, Source]:
+    """A YAML file that is not a configuration, with the source that knows its lines."""
     source = Source(text_of(path, "check the path"), str(path))
     try:
-        return Cases.model_validate(source.value or {}).each()
+        return model.model_validate(source.value or {}), source
     except ValidationError as error:
-        raise source.error(list(_mistakes_of(error, Cases))) from None
+        raise source.error(list(_mistakes_of(error, model))) from None
 
 
 def parse_catalog(

@@ -1,0 +1,1 @@
+"""Trying rules before they are live: on example proposals, or on the past."""

@@ -1,0 +1,112 @@
+"""What the rules made of one proposal."""
+
+import re
+from enum import StrEnum, auto
+from typing import Self
+
+from onceward.contract.primitives import View
+from onceward.contract.problems import Problem
+from onceward.contract.values import Requirement
+from onceward.contract.vocabulary import CauseCode, ErrorCode
+from onceward.domain.effect.model import Effect
+
+# An effect or a refusal that is stored names what stopped it only in its message.
+_RULE = re.compile(r"^The rule (\S+) ")
+_BUDGET = re.compile(r"\b[Tt]he budget (\S+) ")
+
+
+class Kind(StrEnum):
+    ALLOWED = auto()
+    NEEDS_APPROVAL = auto()
+    DENIED = auto()
+    OVER_BUDGET = auto()
+    INVALID = auto()
+    DUPLICATE = auto()
+    PRECONDITION_FAILED = auto()
+    WAITS_FOR_FACTS = auto()
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
+
+
+REFUSALS = {
+    ErrorCode.POLICY_DENIED: Kind.DENIED,
+    ErrorCode.OVER_BUDGET: Kind.OVER_BUDGET,
+    ErrorCode.DUPLICATE_INTENT: Kind.DUPLICATE,
+}
+"""A proposal that is refused with any other code is invalid."""
+_STOPS = {
+    CauseCode.POLICY_DENIED: Kind.DENIED,
+    CauseCode.AWAITING_BUDGET: Kind.OVER_BUDGET,
+    CauseCode.PRECONDITION_FAILED: Kind.PRECONDITION_FAILED,
+    CauseCode.AWAITING_PRECONDITION: Kind.WAITS_FOR_FACTS,
+}
+
+
+class Decision(View):
+    kind: Kind
+    requirements: tuple[Requirement, ...] = ()
+    rule: str | None = None
+    """The rule that denied it."""
+    budget: str | None = None
+    """The budget that had no room."""
+    fields: tuple[str, ...] = ()
+    """The fields that were invalid."""
+    message: str | None = None
+
+    @classmethod
+    def admitting(cls, requirements: tuple[Requirement, ...]) -> Self:
+        kind = Kind.NEEDS_APPROVAL if requirements else Kind.ALLOWED
+        return cls(kind=kind, requirements=requirements)
+
+    @classmethod
+    def refusing(cls, problem: Problem) -> Self:
+        return cls(
+            kind=REFUSALS.get(problem.code, Kind.INVALID),
+            rule=problem.rule,
+            budget=problem.budget.name if problem.budget else None,
+            fields=tuple(error.field for error in problem.errors),
+            message=problem.detail,
+        )
+
+    @classmethod
+    def stopping(cls, kind: Kind, message: str) -> Self:
+        rule = _RULE.search(message) if kind is Kind.DENIED else None
+        budget = _BUDGET.search(message) if kind is Kind.OVER_BUDGET else None
+        return cls(
+            kind=kind,
+            rule=rule[1] if rule else None,
+            budget=budget[1] if budget else None,
+            message=message,
+        )
+
+    @classmethod
+    def on(cls, effect: Effect) -> Self:
+        """The decision that an admitted effect stands under."""
+        if kind := _STOPS.get(effect.cause.code):
+            return cls.stopping(kind, effect.cause.message)
+        if effect.precondition_fault:
+            return cls.stopping(Kind.WAITS_FOR_FACTS, effect.precondition_fault)
+        return cls.admitting(effect.requirements)
+
+    @property
+    def admits(self) -> bool:
+        return self.kind in (Kind.ALLOWED, Kind.NEEDS_APPROVAL)
+
+    @property
+    def rules(self) -> list[str]:
+        return [self.rule] if self.rule else [each.rule for each in self.requirements]
+
+    def __str__(self) -> str:
+        asked = (approval_text(each.rule, each.approvals, each.group) for each in self.requirements)
+        return summary(self.kind, [*asked, self.rule, self.budget, *self.fields])
+
+
+def summary(kind: Kind, details: list[str | None]) -> str:
+    return ": ".join(filter(None, [kind.words, ", ".join(filter(None, details))]))
+
+
+def approval_text(rule: str | None, approvals: int | None, group: str | None) -> str:
+    count = " ".join(filter(None, [approvals and str(approvals), group and f"from {group}"]))
+    return f"{rule} ({count})" if rule and count else rule or count

@@ -1,0 +1,1 @@
+"""`onceward config apply --dry-run --replay`: the past, decided again."""

@@ -1,0 +1,3 @@
+from tests.rehearsal.support import onceward
+
+__all__ = ["onceward"]
