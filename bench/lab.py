@@ -66,7 +66,7 @@ class Lab:
         sink = Sink(entrant.scenario.sink_delay_seconds)
         with tempfile.TemporaryDirectory(prefix="onceward-bench-") as name:
             folder = Path(name)
-            url = self._new_database(database, folder)
+            url = self.new_database(database, folder)
             async with sink.listening(), asyncio.timeout(self.seconds + spare_seconds):
                 kind = (SYSTEMS | VARIANTS)[entrant.system]
                 system = kind(entrant.scenario, url, sink.port, folder)
@@ -85,7 +85,7 @@ class Lab:
                 finally:
                     system.kill()
 
-    def _new_database(self, database: str, folder: Path) -> str:
+    def new_database(self, database: str, folder: Path) -> str:
         if database == "sqlite":
             return f"sqlite:///{folder / 'bench.db'}"
         assert self.postgres is not None

@@ -65,3 +65,15 @@ def decided(response):
         return "over_budget", [body["budget"]["name"]]
     assert body["code"] == "policy_denied", body
     return "denied", [body["rule"]]
+
+
+ON_FACTS = {
+    "types": {"credit": configs.credit(precondition=configs.PRECONDITION)},
+    "policy": [
+        {"name": "lots", "when": "recent.amount > 300", "per": "${facts.currency}", "approvals": 1}
+    ],
+    "budgets": [
+        {"name": "month", "unit": "USD", "limit": 500, "window": "30d", "per": "${facts.currency}"}
+    ],
+}
+"""Every customer of the fake provider has the same currency, and so they count together."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from onceward.contract.primitives import format_duration
-from tests.rehearsal.support import BUDGETS, RULES, decided, seeded, write_config
+from tests.rehearsal.support import BUDGETS, ON_FACTS, RULES, decided, seeded, write_config
 from tests.support import configs
 
 TOP = "type: credit\nparams: {customer: ada, amount: 100}\ncases:\n"
@@ -120,6 +120,7 @@ def test_a_near_miss_fails(run):
         ("- {name: a, principal: onceward, expect: allowed}", "the service's own"),
         ("- {name: a, expect: allowed}\n- {name: a, expect: allowed}", ":5: cases.1.name"),
         ("- {name: a, earlier: [{params: {}}], expect: allowed}", "earlier.0: it would be refused"),
+        ("- {name: a, raised: [{budget: daily, limit: 1}], expect: allowed}", "must be above"),
         ("- {name: [a", "not valid YAML"),
     ],
 )
@@ -157,6 +158,30 @@ def test_the_precondition_reads_an_answer_and_dependencies_come_first(run):
     passes(run(TOP + cases, types=types))
     misspelt = run(TOP + "- {name: a, facts: {curency: USD}, expect: allowed}", types=types)
     assert (misspelt.status, "did you mean currency?" in misspelt.err) == (2, True)
+
+
+def test_limits_on_facts_rolling_windows_and_raises(run):
+    cases = """
+    - {name: no facts, expect: waits_for_facts}
+    - name: another name for the same
+      facts: &usd {currency: USD}
+      earlier: [{ago: 1h, params: &bob {customer: bob, amount: 401}}]
+      raised: [{budget: month, per: USD, limit: 501}]
+      expect: {needs_approval: lots}
+    - name: other facts
+      facts: *usd
+      earlier: [{params: *bob, facts: {currency: EUR}}]
+      expect: allowed
+    - name: in the window, with another share raised
+      facts: *usd
+      earlier: [{ago: 29d, params: *bob}]
+      raised: [{budget: month, per: EUR, limit: 501}]
+      expect: {over_budget: month}
+    - {name: out of it, facts: *usd, earlier: [{ago: 31d, params: *bob}], expect: allowed}
+    """
+    passes(run(TOP + cases, **ON_FACTS))
+    unread = run(TOP + "- {name: a, earlier: [{}], expect: allowed}", **ON_FACTS)
+    assert (unread.status, "Give facts or answer" in unread.err) == (2, True)
 
 
 def test_it_agrees_with_the_service_on_seeded_proposals(world, run):

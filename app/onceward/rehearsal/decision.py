@@ -38,6 +38,7 @@ REFUSALS = {
 """A proposal that is refused with any other code is invalid."""
 _STOPS = {
     CauseCode.POLICY_DENIED: Kind.DENIED,
+    CauseCode.OVER_BUDGET: Kind.OVER_BUDGET,
     CauseCode.AWAITING_BUDGET: Kind.OVER_BUDGET,
     CauseCode.PRECONDITION_FAILED: Kind.PRECONDITION_FAILED,
     CauseCode.AWAITING_PRECONDITION: Kind.WAITS_FOR_FACTS,
@@ -108,5 +109,5 @@ def summary(kind: Kind, details: list[str | None]) -> str:
 
 
 def approval_text(rule: str | None, approvals: int | None, group: str | None) -> str:
-    count = " ".join(filter(None, [approvals and str(approvals), group and f"from {group}"]))
+    count = " ".join(filter(None, [str(approvals or ""), group and f"from {group}"]))
     return f"{rule} ({count})" if rule and count else rule or count

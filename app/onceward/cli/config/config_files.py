@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from onceward.cli import times
 from onceward.cli.local import actor, fail, opened, read_catalog, say
+from onceward.cli.remote import refuse
 from onceward.contract.display import visible
 
 if TYPE_CHECKING:
@@ -58,18 +60,38 @@ def apply(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
     ] = False,
+    replay: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SINCE",
+            help="With --dry-run: decide the past again, from a day or as far back as 30d.",
+        ),
+    ] = None,
+    in_full: Annotated[
+        bool, typer.Option("--list", help="With --replay: list every proposal that differs.")
+    ] = False,
 ) -> None:
     """Store a configuration for all replicas, and show what changes. It is in force on return."""
     from onceward.cli.config.config_display import lines_of
+    from onceward.cli.config.replay_display import show_replay
     from onceward.ledger.admin.config_preview import preview_config
     from onceward.ledger.admin.configure import apply_config
 
+    if replay is not None and not dry_run:
+        raise refuse("--replay", "add --dry-run; read the replay first, and then apply the file")
+    if in_full and replay is None:
+        raise refuse("--list", "add --replay, such as --replay 30d")
     catalog = read_catalog(file)
     _warn(file, catalog)
-    with opened() as service:
+    with opened(must_exist=replay is not None) as service:
+        since = times.past(replay, "--replay", service.clock())
+        if since and since > service.clock():
+            raise refuse("--replay", "give a time in the past")
         preview = service.ledger.run(preview_config, catalog)
         for line in lines_of(preview):
             say(line)
+        if since:
+            show_replay(service.ledger, catalog, since, in_full=in_full)
         if dry_run:
             say("This was a dry run." if preview.changes else f"{file} would change nothing.")
             return

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from onceward.contract.problems import OncewardError
+from onceward.contract.problems import OncewardError, OverBudget, PolicyDenied
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind
-from onceward.domain.admission import dependencies, proposals
+from onceward.domain.admission import dependencies, proposals, refusals
 from onceward.domain.effect import identity
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
@@ -70,7 +70,7 @@ def record_refusals(
     uow: UnitOfWork, submissions: Sequence[Submission], results: Sequence[Result]
 ) -> None:
     notes = [
-        _refusal_note(submission, result)
+        _refusal_note(uow, submission, result)
         for submission, result in zip(submissions, results, strict=True)
         if isinstance(result, OncewardError)
     ]
@@ -136,8 +136,13 @@ def _decide(
     return Admitted(draft.recorded, draft)
 
 
-def _refusal_note(submission: Submission, error: OncewardError) -> journal.Note:
+def _refusal_note(uow: UnitOfWork, submission: Submission, error: OncewardError) -> journal.Note:
     name, proposal, problem = submission.principal.name, submission.proposal, error.problem
+    kept, keeps = None, uow.catalog.config.keep_refused_params and not submission.compensates
+    if keeps and isinstance(error, PolicyDenied | OverBudget):
+        effect_type = uow.catalog.types[proposal.type]
+        params = effect_type.normalize(proposal.params)
+        kept = refusals.kept_of(proposal, params, effect_type.settings.sensitive)
     data = EventData(
         type=proposal.type,
         key=proposal.key,
@@ -145,5 +150,6 @@ def _refusal_note(submission: Submission, error: OncewardError) -> journal.Note:
         code=problem.code,
         reason=problem.detail[:1000],
         effect=problem.effect_id,
+        proposal=kept,
     )
     return journal.Note(journal.REFUSALS + name, EventKind.PROPOSAL_REFUSED, name, data)

@@ -22,6 +22,11 @@ def mistakes_in(file: Cases, catalog: Catalog) -> Iterator[Mistake]:
         yield from _in_example(case, key, catalog)
         yield from _in_expectation(case.expect, (*key, "expect"), catalog)
         yield from _in_earlier(case, (*key, "earlier"), catalog)
+        for position, each in enumerate(case.raised):
+            where = (*key, "raised", position, "budget")
+            yield from _unless_known(
+                "budget", each.budget, [b.name for b in catalog.budgets], where
+            )
 
 
 def _in_example(example: Example, key: Key, catalog: Catalog) -> Iterator[Mistake]:

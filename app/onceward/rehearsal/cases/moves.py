@@ -1,8 +1,10 @@
 """What an agent, an approver and a provider do in a case. The ledger does the rest."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 from onceward.catalog.samples.samples import Answer
+from onceward.contract.budgets import NewBudgetRaise
 from onceward.contract.problems import OncewardError
 from onceward.contract.requests import Approve, Proposal, Reasoned
 from onceward.contract.vocabulary import ObservationKind, Role, Shows, Source, State
@@ -11,6 +13,7 @@ from onceward.domain.delivery.calls import Finding, Inspection, Observation
 from onceward.domain.delivery.schedule import Operation
 from onceward.domain.effect.model import Effect
 from onceward.ledger.admin import principals
+from onceward.ledger.admin.raises import raise_budget
 from onceward.ledger.admission.admit import admit, store
 from onceward.ledger.admission.intake import Submission
 from onceward.ledger.core.save import save
@@ -21,20 +24,28 @@ from onceward.ledger.delivery.record import open_drafts, record
 from onceward.ledger.delivery.sending import Sender
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps.decide import approve, reject
-from onceward.rehearsal.cases.spec import Case, Earlier, Ending, Step
+from onceward.rehearsal.cases.spec import Case, Earlier, Ending, Raised, Step
 from onceward.rehearsal.decision import Decision, Kind
 from onceward.store.queries import effects
 
 ACTOR = "cli:policy-test"
-_APPROVER = "policy-test:approver"
+_APPROVER, _ADMIN = "policy-test:approver", "policy-test:admin"
 _WHY = "The case says so."
 
 
 @governs
 def enrol(uow: UnitOfWork, agents: Iterable[str]) -> None:
     """Scopes are no part of a configuration, so everyone has them all."""
-    for name, role in {_APPROVER: Role.APPROVER, **dict.fromkeys(agents, Role.AGENT)}.items():
+    staff = {_APPROVER: Role.APPROVER, _ADMIN: Role.ADMIN}
+    for name, role in (staff | dict.fromkeys(agents, Role.AGENT)).items():
         principals.put(uow, ACTOR, Principal(name, (role,), (EVERYTHING,)))
+
+
+@governs
+def lift(uow: UnitOfWork, raised: Raised) -> None:
+    until = uow.now + timedelta(days=1)
+    request = NewBudgetRaise(**raised.model_dump(), until=until, reason=_WHY)
+    raise_budget.work(uow, Credential(_ADMIN, None, until), request)
 
 
 @writes
@@ -86,6 +97,8 @@ def _inspect(uow: UnitOfWork, effect: Effect, step: Step, *, then_send: bool) ->
     if step.answer is not None:
         answer = Answer.model_validate({"json": step.answer}).given_to(job.effect_type)
         found = job.effect_type.inspect(job.context, answer)
+    elif step.facts is None and uow.limits_on_facts(effect):
+        found = Inspection(holds=None, message="A limit needs its facts. Give facts or answer.")
     return record.work(uow, [Report(job, found)])[0]
 
 

@@ -80,10 +80,19 @@ class Earlier(Step):
         return self
 
 
+class Raised(Spec):
+    """A raise that is in force at the case's time."""
+
+    budget: Name
+    per: Name | None = None
+    limit: Annotated[int, Field(ge=1, lt=2**63, strict=True)]
+
+
 class Case(Step):
     name: Sentence
     at: DayOrTime | None = None
     earlier: tuple[Earlier, ...] = ()
+    raised: tuple[Raised, ...] = ()
     expect: Expectation
 
 

@@ -58,6 +58,9 @@ class Stage:
                     self._enact(service, earlier, position, has_task=bool(case.task))
                 self._now = at
                 ledger.run(apply_config, moves.ACTOR, self._rules)
+                for position, raised in enumerate(case.raised):
+                    with _possible("raised", position):
+                        ledger.run(moves.lift, raised)
                 return ledger.run(moves.decide, case)
 
     def _enact(self, service: Service, earlier: Earlier, position: int, has_task: bool) -> None:
@@ -66,10 +69,8 @@ class Stage:
             name = f"earlier-{position}-{turn}"
             task = earlier.task or (name if has_task else None)
             step = earlier.model_copy(update={"key": earlier.key or name, "task": task})
-            try:
+            with _possible(*where):
                 effect = ledger.run(moves.enact, step)
-            except OncewardError as refusal:
-                raise Impossible(where, f"it would be refused: {refusal.problem.detail}") from None
             wanted = {Ending.DONE: State.VERIFIED, Ending.REJECTED: State.REJECTED}
             if effect.state is not wanted.get(earlier.state, effect.state):
                 raise Impossible(where, f"it would stay {effect.state}: {effect.cause.message}")
@@ -87,6 +88,14 @@ class Stage:
 def stage_for(catalog: Catalog) -> Iterator[Stage]:
     with tempfile.TemporaryDirectory(prefix="onceward-") as folder:
         yield Stage(catalog, Path(folder))
+
+
+@contextmanager
+def _possible(*key: str | int) -> Iterator[None]:
+    try:
+        yield
+    except OncewardError as refusal:
+        raise Impossible(key, f"it would be refused: {refusal.problem.detail}") from None
 
 
 def _for_cases(catalog: Catalog) -> Catalog:
