@@ -12,6 +12,7 @@ from bench.measures import (
     latency,
     memory,
     openapi_import,
+    replay,
     rule_and_budget,
     slow_sink,
     steady_memory,
@@ -27,7 +28,12 @@ BESIDE_PEERS = {
     "idle-cpu": idle_cpu,
     "duplicates": duplicates,
 }
-LONG = {"console": console, "large-store": large_store, "steady-memory": steady_memory}
+LONG = {
+    "console": console,
+    "large-store": large_store,
+    "replay": replay,
+    "steady-memory": steady_memory,
+}
 """These take many minutes and gigabytes of disk, so they run only when named."""
 ONCEWARD_ALONE = {
     "rule-and-budget": rule_and_budget,

@@ -10,7 +10,7 @@ import typer
 
 from onceward.cli import demo, fake, login, mcp, relay, rendering, serving, work
 from onceward.cli.admin import audit, backups, budgets, doctor, pauses, principals, tokens
-from onceward.cli.config import config_files, types
+from onceward.cli.config import config_files, policy, types
 from onceward.cli.effects import commands
 from onceward.cli.importing import commands as importing
 
@@ -46,6 +46,7 @@ app.command()(login.login)
 app.command()(login.logout)
 app.command()(principals.whoami)
 app.add_typer(config, name="config")
+app.add_typer(policy.app, name="policy")
 app.add_typer(types.app, name="types")
 app.add_typer(importing.app, name="import")
 app.add_typer(token, name="token")

@@ -150,5 +150,7 @@ class EventData(View):
     """Whom a refused proposal was for."""
     code: ErrorCode | None = None
     """Why a proposal was refused."""
+    proposal: JsonObject | None = None
+    """With `keep_refused_params`: the `params`, `task` and `reason` of a refused proposal."""
     record: JsonObject | None = None
     """The principal, token, pause or configuration that changed."""

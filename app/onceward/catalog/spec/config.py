@@ -148,6 +148,8 @@ class Config(Spec):
     oidc: Oidc | None = None
     retention: Retention | None = None
     """How long a finished effect keeps its payloads. Left out, it keeps them for good."""
+    keep_refused_params: StrictBool | None = None
+    """Keeps the parameters of proposals that a rule or a budget refuses, for a replay."""
 
     currency_decimals: Scale = None
     """`iso4217` counts minor units as that standard does. It differs for HUF, IDR and others."""

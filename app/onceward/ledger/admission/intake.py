@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from onceward.catalog.catalog import Catalog
 from onceward.catalog.effect_type import EffectType
 from onceward.catalog.faults import respell
 from onceward.contract.problems import Invalid, OutOfScope
@@ -14,7 +15,7 @@ from onceward.domain.admission.runs import Run
 from onceward.domain.authority import budgets
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect import identity
-from onceward.domain.effect.context import Unevaluable
+from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
@@ -146,13 +147,16 @@ def adopt_type(uow: UnitOfWork, draft: Draft, effect_type: EffectType) -> None:
 
 def describe(uow: UnitOfWork, draft: Draft, after: After) -> None:
     """Derives the resource, charge and digest, and makes sure that the call can be rendered."""
-    effect = draft.effect
-    effect_type, context = uow.type_of(effect), uow.context(effect, after)
-    dependencies.require_declared(effect_type.spec.after, after)
+    describe_in(uow.context(draft.effect, after), uow.type_of(draft.effect), uow.catalog)
+
+
+def describe_in(context: Context, effect_type: EffectType, catalog: Catalog) -> None:
+    effect = context.effect
+    dependencies.require_declared(effect_type.spec.after, context.after)
     try:
         proposals.describe(effect, effect_type.describe(context))
         effect_type.check(context)
-        budgets.require_shares(context, uow.catalog.budgets_for(effect.type))
+        budgets.require_shares(context, catalog.budgets_for(effect.type))
     except Unevaluable as fault:
         if not effect.task and "`effect.task`" in str(fault):
             raise missing_task() from None
