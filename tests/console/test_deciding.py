@@ -26,7 +26,7 @@ def test_the_page_has_all_that_a_decision_needs(world, lead):
         "Credit 450.00 USD to ada",
         "amount 450.00 USD",
         "The provider says currency USD",
-        "The agent says unchecked Billed twice. agent, on behalf of ada@example.com",
+        "The agent says unchecked Billed twice. Proposed by agent, on behalf of ada@example.com",
         "Reason given: Billed twice.",
         "The rule “large” asks for 1 approval from any approver.",
         "4,550.00 USD left",

@@ -98,6 +98,7 @@ def test_a_form_that_is_sent_late_comes_back_and_waits_for_its_button(world, eff
     mistyped = lead.submit(told, "token", token="hunter2")
     back = lead.submit(mistyped, "token", token=world.token("lead"))
     assert "Refunded by hand." in back.text and "Credit 150.00 USD to ada" in back.text
+    assert back.ids == [effect["id"]]
     assert not any(tag.get("id") == "planted" for tag in back.tags)
     assert world.get(effect)["state"] == "pending"
 

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from onceward.console import wording
 from onceward.console.effect import approval
 from onceward.console.effect.reading import reading
+from onceward.contract import display
 from onceward.contract.primitives import format_duration
 from onceward.contract.vocabulary import NextStep, Outcome, State
 from onceward.domain.views import needs
@@ -30,6 +31,7 @@ _ENVIRONMENT = Environment(
 _ENVIRONMENT.globals |= {"State": State, "Outcome": Outcome, "NextStep": NextStep}
 _ENVIRONMENT.tests |= {"asserted": wording.is_asserted, "brief": wording.is_brief}
 _ENVIRONMENT.filters |= {
+    "clipped": display.clipped,
     "clock": wording.clock,
     "counted": wording.counted,
     "decision": wording.decision,
@@ -47,6 +49,7 @@ _ENVIRONMENT.filters |= {
     "reading": reading,
     "relative": wording.relative,
     "sentence": wording.sentence,
+    "titled": wording.title,
     "tone": wording.tone_of,
     "unit_name": wording.unit_name,
     "urgency": wording.urgency,

@@ -10,7 +10,7 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from onceward.contract.display import quantity, visible
+from onceward.contract.display import clipped, quantity, visible
 from onceward.contract.primitives import Json
 from onceward.contract.values import Budget
 from onceward.contract.views import Effect
@@ -45,6 +45,10 @@ def is_asserted(effect: Effect) -> bool:
     """True if a person verified the effect, and not evidence from the provider."""
     by_person = effect.evidence.required is EvidenceKind.HUMAN
     return effect.state is State.VERIFIED and (by_person or effect.cause.code is CauseCode.RESOLVED)
+
+
+def title(effect: Effect, longest: int = 160) -> str:
+    return clipped(effect.summary or effect.id, longest)
 
 
 def words(name: str) -> str:

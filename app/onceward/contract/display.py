@@ -27,6 +27,11 @@ def person(principal: str, display_name: str | None, email: str | None) -> str:
     return f"{display_name} <{email or principal}>" if display_name else email or principal
 
 
+def clipped(text: str, longest: int) -> str:
+    """It cuts within a word, so that a long address or id still shows how it begins."""
+    return text if len(text) <= longest else f"{text[:longest]}…"
+
+
 def is_invisible(character: str) -> bool:
     if character in " \n":
         return False

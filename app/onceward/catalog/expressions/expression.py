@@ -11,6 +11,7 @@ from onceward.catalog.expressions import functions
 from onceward.catalog.expressions.references import Path, paths_in
 from onceward.catalog.expressions.variables import Record, Variables
 from onceward.catalog.faults import suggest
+from onceward.contract.display import clipped
 from onceward.domain.effect.context import Unevaluable
 
 _Selection = dict[str, "_Selection"]
@@ -128,8 +129,7 @@ def _compile(source: str) -> cel.Program:
 
 
 def _shortened(source: str) -> str:
-    line = " ".join(source.split())
-    return line if len(line) <= _SHOWN else f"{line[:_SHOWN]}…"
+    return clipped(" ".join(source.split()), _SHOWN)
 
 
 def _selection_of(paths: Iterable[Path]) -> _Selection:

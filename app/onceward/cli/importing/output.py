@@ -11,6 +11,7 @@ import typer
 
 from onceward.cli.local import fail, say
 from onceward.cli.rendering import one_line, print_note
+from onceward.contract.display import clipped
 
 if TYPE_CHECKING:
     from onceward.importing.merge import Change
@@ -89,8 +90,7 @@ def _line_of(change: "Change") -> str:
 
 
 def _shown(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+    return clipped(json.dumps(value, ensure_ascii=False), _LONGEST_VALUE)
 
 
 def _summary(output: Path, changes: Sequence["Change"]) -> str:

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from onceward.console.context import PageContext
 from onceward.console.pages import inbox_filters
+from onceward.console.wording import title
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import Step
 from onceward.ledger.queries import inbox
@@ -45,9 +46,7 @@ async def onward(
     """After a decision in the queue comes the next effect. Any other step leads back to its own."""
     path, query = f"/effects/{effect.id}", carried(context)
     if step in _DECISIONS and tone == "good" and (here := await position(context, effect.id)):
-        summary = effect.summary or effect.id
-        clipped = summary if len(summary) <= _LONGEST else f"{summary[:_LONGEST]}…"
-        notice = f"{notice} That was “{clipped}”."
+        notice = f"{notice} That was “{title(effect, _LONGEST)}”."
         if here.progress.next_id:
             path, query = f"/effects/{here.progress.next_id}", query | {"decided": effect.id}
         else:

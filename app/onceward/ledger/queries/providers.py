@@ -1,5 +1,6 @@
 """How each provider is doing, and what holds back its sends."""
 
+from onceward.contract.display import clipped
 from onceward.contract.providers import Health, ProviderError, ProviderStatus
 from onceward.contract.views import Pause
 from onceward.domain.admin.pauses import covers_type
@@ -67,8 +68,6 @@ def _last_error(
                 said = effect.precondition_fault
             else:
                 said = effect.cause.message if effect.updated_at == streak.at else None
-            message = said if said and not effect.erased else streak.error
-            if len(message) > _LONGEST_ERROR:
-                message = f"{message[: _LONGEST_ERROR - 1]}…"
+            message = clipped(said if said and not effect.erased else streak.error, _LONGEST_ERROR)
             return ProviderError(at=streak.at, message=message, effect=effect.id)
     return ProviderError(at=streak.at, message=streak.error, effect=None)
