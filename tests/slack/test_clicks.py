@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.console.support import Visitor
 from tests.support.configs import LARGE, PRECONDITION
 from tests.support.slack import buttons_of, press, signed, submit, text_of
 from tests.support.world import ok, refusal
@@ -20,6 +21,15 @@ def test_a_click_is_a_vote_and_the_history_says_where_it_came_from(team):
     assert team.provider.applied("ada") == 1
     [updated] = team.slack.messages
     assert "Approved by lead." in text_of(updated) and not buttons_of(updated)
+
+
+def test_the_console_shows_that_a_vote_came_from_slack(one_team):
+    effect, message = one_team.ask()
+    one_team.click(message, "Approve")
+    visitor = Visitor(one_team)
+    visitor.sign_in("op")
+
+    assert "It came from Slack, by the account slack:T1/ULEAD." in visitor.look_at(effect).text
 
 
 def test_reject_asks_for_a_reason(team):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from onceward.catalog.loading.load import ConfigError
+from onceward.dispatch.reminding import Reminder
 from onceward.dispatch.slack import MessageUpdater
 from onceward.dispatch.summarizing import Summarizer
 from onceward.store.engine.dialect import Access
@@ -184,6 +185,18 @@ def test_a_summary_says_how_many_the_rate_held_back(one_team):
     assert "held back 2" in text_of(one_team.slack.messages[1])
     one_team.click(one_team.slack.messages[1], "Approve")
     assert one_team.voters(effects[2]) == ["lead"]
+
+
+def test_a_reminder_has_buttons_that_count(one_team):
+    one_team.ask_in_slack(entry={"after": "2h"})
+    effect = one_team.admit(amount=12_000)
+
+    one_team.clock.advance("2h")
+    one_team.run(Reminder(one_team.ledger).run_once())
+    one_team.catch_up()
+
+    one_team.click(one_team.slack.messages[0], "Approve")
+    assert one_team.voters(effect) == ["lead"]
 
 
 def test_every_message_about_an_effect_is_updated(one_team):
