@@ -50,6 +50,8 @@ def effect(**changes):
         "after": {},
         "erased": False,
         "version": 7,
+        "configs": ["c" * 64],
+        "configs_inferred": False,
     }
     return Effect.model_validate(fields | changes)
 

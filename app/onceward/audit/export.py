@@ -9,12 +9,14 @@ from pydantic import BaseModel
 
 from onceward.audit.export_file import Exported, Header, Trailer
 from onceward.audit.keys import AuditKey
+from onceward.catalog.catalog import Catalog
 from onceward.contract.problems import Invalid
+from onceward.domain.admin.config_history import Timeline, text_fault
 from onceward.domain.effect import history
 from onceward.domain.effect.history import Entry
 from onceward.store.engine.database import AnyRow, Database
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import audit, feed
+from onceward.store.queries import audit, configs, feed
 from onceward.store.times import EPOCH, from_micros
 
 BATCH = 1000
@@ -36,16 +38,38 @@ def export_lines(
     until = min(until or now, now)
     if since and since > until:
         raise Invalid.at("since", "the period has not begun")
-    header = Header(format="onceward-export-1", namespace=namespace, since=since, until=until)
+    in_force = _timeline(database).during(since, until)
+    header = Header(
+        format="onceward-export-1", namespace=namespace, since=since, until=until, configs=in_force
+    )
+    named: set[str | None] = {each.digest for each in in_force}
     yield (line := _line(header))
     digest, count = hashlib.sha256(line.encode()), 0
     for event in _events(database, since or EPOCH, until):
         yield (line := _line(event))
         digest.update(line.encode())
+        named.add(history.config_in(event.changes))
         count += 1
     trailer = Trailer(events=count, sha256=digest.hexdigest(), key=key.public)
+    trailer.configs = {each: _text(database, each) for each in sorted(filter(None, named))}
     trailer.signature = key.sign(trailer.signed.message)
     yield _line(trailer)
+
+
+def _timeline(database: Database) -> Timeline:
+    try:
+        return database.transact(Access.READ, configs.timeline)
+    except (ValueError, LookupError) as fault:
+        raise Unsignable(f"An event cannot be read: {fault}") from None
+
+
+def _text(database: Database, digest: str) -> str:
+    if digest == (empty := Catalog.empty()).digest:  # It is in force until one is applied.
+        return empty.document
+    text = database.transact(Access.READ, lambda tx: configs.document_if_kept(tx, digest))
+    if fault := text_fault(digest, text):
+        raise Unsignable(f"config: {fault}")
+    return text or ""
 
 
 def _line(content: BaseModel) -> str:

@@ -9,7 +9,10 @@ from pydantic import AwareDatetime, BaseModel, ValidationError, field_serializer
 
 from onceward.audit.keys import Signature
 from onceward.audit.report import Report
+from onceward.contract.configs import AppliedConfig
+from onceward.contract.display import SHORT_DIGEST
 from onceward.contract.primitives import JsonObject
+from onceward.domain.admin.config_history import text_fault
 from onceward.domain.effect import history
 
 Line = TypeVar("Line", bound=BaseModel)
@@ -20,6 +23,8 @@ class Header(BaseModel):
     namespace: str
     since: AwareDatetime | None
     until: AwareDatetime
+    configs: list[AppliedConfig] = []
+    """Those that were in force in the period. The first release's exports have none."""
 
 
 class Exported(BaseModel):
@@ -49,6 +54,8 @@ class Trailer(BaseModel):
     """The digest of all the lines before this one."""
     key: str
     signature: str = ""
+    configs: dict[str, str] = {}
+    """Texts by digest. The signed lines name each digest, which binds its text."""
 
     @property
     def signed(self) -> Signature:
@@ -61,7 +68,7 @@ def verify_export(lines: Iterable[str], report: Report, trusted: Collection[str]
     header: Header | None = None
     trailer: Trailer | None = None
     last: Exported | None = None
-    digest = hashlib.sha256()
+    digest, named = hashlib.sha256(), set[str | None]()
     for number, written in enumerate(lines, start=1):
         if not (line := written.strip()):
             continue
@@ -76,6 +83,7 @@ def verify_export(lines: Iterable[str], report: Report, trusted: Collection[str]
         elif event := _parsed(Exported, line):
             report.add(f"{where}, {event.stream}", _chain_fault(event, last))
             report.events += 1
+            named.add(_config_of(event))
             last = event
         elif trailer := _parsed(Trailer, line):
             continue
@@ -83,7 +91,25 @@ def verify_export(lines: Iterable[str], report: Report, trusted: Collection[str]
             report.add(where, "it is not an event")
         digest.update(f"{line}\n".encode())
     report.add("the export", _trailer_fault(trailer, report.events, digest.hexdigest(), trusted))
+    if header and trailer:
+        named |= {each.digest for each in header.configs}
+        _check_texts(set(filter(None, named)), trailer.configs, report)
     return header
+
+
+def _config_of(event: Exported) -> str | None:
+    try:
+        config = history.config_in(event.changes)
+    except (ValueError, AttributeError):  # The event's hash shows that it has been altered.
+        return None
+    return config if isinstance(config, str) else None
+
+
+def _check_texts(named: set[str], texts: dict[str, str], report: Report) -> None:
+    for digest in sorted(named):
+        report.add("the export", text_fault(digest, texts.get(digest)))
+    for digest in sorted(texts.keys() - named):
+        report.add("the export", f"no signed line names the configuration {digest[:SHORT_DIGEST]}")
 
 
 def _parsed(shape: type[Line], line: str) -> Line | None:

@@ -11,13 +11,14 @@ from onceward.audit import checkpoints, rows
 from onceward.audit.checkpoints import Checkpoint, Tip
 from onceward.audit.report import Report
 from onceward.audit.totals import Totals
+from onceward.domain.admin.config_history import STREAM, Timeline, text_fault
 from onceward.domain.authority.budgets import Line
 from onceward.domain.effect import history
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.store.engine.database import AnyRow
-from onceward.store.queries import audit, events, feed
+from onceward.store.queries import audit, configs, events, feed
 from onceward.store.queries.audit import StoredCheckpoint
 from onceward.store.queries.feed import Link, Mark
 
@@ -31,6 +32,7 @@ class _Baseline(NamedTuple):
 
     namespace: str
     totals: Totals
+    timeline: Timeline
     end: Mark
     last_effect: int
     latest_checkpoint: StoredCheckpoint | None
@@ -49,12 +51,25 @@ def _read_baseline(uow: UnitOfWork) -> _Baseline:
     return _Baseline(
         namespace=uow.namespace,
         totals=Totals.load(uow),
+        timeline=_timeline(uow),
         end=end,
         last_effect=audit.last_effect(uow.tx),
         latest_checkpoint=audit.latest_checkpoint(uow.tx),
         horizon=horizon,
         past_horizon={link.mark for link in feed.between(uow.tx, horizon, end)},
     )
+
+
+def _timeline(uow: UnitOfWork) -> Timeline:
+    try:
+        return configs.timeline(uow.tx)
+    except _UNREADABLE:  # The check of its stream reports that.
+        return Timeline(())
+
+
+@reads
+def _text_fault(uow: UnitOfWork, digest: str) -> str | None:
+    return text_fault(digest, configs.document_if_kept(uow.tx, digest))
 
 
 class _Checked(NamedTuple):
@@ -85,6 +100,8 @@ def verify(
             baseline.totals.count(checked.usage, erased=checked.erased)
             last = row.position
     baseline.totals.check(report)
+    for digest in sorted({each.digest for each in baseline.timeline.applied}):
+        report.add(STREAM, ledger.run(_text_fault, digest))
     checker = _CheckpointChecker(report, baseline)
     for name, checkpoint in saved.items():
         checker.add_saved(name, checkpoint, trusted)
@@ -193,7 +210,7 @@ def _check_effect(
     try:
         entries = [events.entry_of(event) for event in stream]
         fault = rows.history_fault(entries)
-        effect = history.rebuild(entries)
+        effect = history.rebuild(entries, baseline.timeline.at_position)
         fault = fault or rows.row_fault(row, effect, uow.type_of(effect).settings, entries[-1].hash)
         if not (known := sum(map(baseline.had, stream))):
             return _Checked(fault, Counter())

@@ -28,7 +28,12 @@ class Change:
 
 
 def changes_between(old: Catalog, new: Catalog) -> list[Change]:
-    before, after = dict(_subjects(old)), dict(_subjects(new))
+    return changes_in(old.document, new.document)
+
+
+def changes_in(old: str, new: str) -> list[Change]:
+    """Between two stored documents."""
+    before, after = dict(subjects_of(old)), dict(subjects_of(new))
     changes = [Change(subject, "removed") for subject in before if subject not in after]
     for subject, value in after.items():
         if subject not in before:
@@ -38,8 +43,8 @@ def changes_between(old: Catalog, new: Catalog) -> list[Change]:
     return changes
 
 
-def _subjects(catalog: Catalog) -> Iterator[tuple[str, Json]]:
-    sections: JsonObject = json.loads(catalog.document)
+def subjects_of(document: str) -> Iterator[tuple[str, Json]]:
+    sections: JsonObject = json.loads(document)
     for section, noun in _ENTRIES.items():
         entries = sections.pop(section)
         named = entries if isinstance(entries, dict) else {each["name"]: each for each in entries}

@@ -122,6 +122,11 @@ def test_every_page_is_accessible_and_fits(page, live, waiting):
     tour.press(button("Sign in"))
     expect(button("Send the form again")).to_be_visible()
 
+    page.context.clear_cookies()
+    sign_in(page, tour.root, live.token("auditor"))
+    tour.visit("/configs")
+    tour.visit(f"/configs/{refund.configs[0]}")
+
     assert not tour.faults, "\n".join(tour.faults)
     missed = [each.path for each in PAGES if not any(map(each.path_regex.match, tour.paths))]
     assert not missed, "No link leads to these pages. Add them to the tour."

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from onceward.cli import rendering
 from onceward.cli.rendering import Column, Field, members, moment, print_fields
-from onceward.contract.display import person
+from onceward.contract.display import SHORT_DIGEST, person
 from onceward.contract.vocabulary import EventKind, State
 
 if TYPE_CHECKING:
@@ -147,6 +147,8 @@ def _detail_fields(effect: "Effect") -> Iterator[Field]:
     yield "Repeat of", effect.repeat_of
     yield "Compensates", effect.compensates
     yield "Compensation", None if effect.compensation else effect.compensated_by
+    configs = ", then ".join(digest[:SHORT_DIGEST] for digest in effect.configs)
+    yield "Configuration", f"{configs} (inferred)" if effect.configs_inferred else configs or None
     yield "Created", moment(effect.created_at)
     yield "Not before", moment(effect.not_before)
     yield "Expires", moment(effect.expires_at)

@@ -22,6 +22,9 @@ Command = Callable[..., None]
 _PANEL = "Filters"
 _EXACT = ("key", "task", "subject", "resource", "run")
 """The filters on text that agents choose. The service has no list to check these against."""
+_AMOUNTS = {
+    name: f"--{name.replace('_', '-')}" for name in ("min_amount", "max_amount", "currency")
+}
 _SEARCH = typer.Option(
     "--search",
     "-q",
@@ -46,7 +49,8 @@ def _parameter(name: str, annotation: object, default: object) -> inspect.Parame
     return inspect.Parameter(name, keyword, default=default, annotation=annotation)
 
 
-# Each name is that of a field of `contract.requests.Filters`. `--help` lists them in this order.
+# Each name is that of a field of `contract.requests.Filters`, or one of `_AMOUNTS`.
+# `--help` lists them in this order.
 _FLAGS = (
     _parameter("q", Annotated[str | None, _SEARCH], None),
     _option("state", f"Any of: {', '.join(State)}. Can be repeated.", "STATE", list[State]),
@@ -65,6 +69,13 @@ _FLAGS = (
     _option("situation", "In this row of the backlog, such as refused.", "SITUATION", Situation),
     _option("since", "Created at or after: 2030-01-31, 1h30m, or a time.", "TIME"),
     _option("until", "Created before.", "TIME"),
+    _option("currency", "Charged in this currency or unit.", "UNIT"),
+    _option("min_amount", "Of at least this, such as 9000.00. Needs --currency.", "AMOUNT"),
+    _option("max_amount", "Of at most this.", "AMOUNT"),
+    _option("approver", "Approved by this person, by any name or e-mail address."),
+    _option("config", "With a decision under this configuration.", "DIGEST"),
+    _switch("automatic", "Sent with no person's vote."),
+    _switch("asserted", "With an outcome that rests on a person's word."),
     _switch("needs_operator", "Waiting on a person."),
     _switch("unresolved", "Dead letters, and open effects that may have happened."),
 )
@@ -96,7 +107,12 @@ def with_filter_flags(*only: str) -> Callable[[Command], Command]:
 
 def checked_filters(client: "Client", filter_flags: FilterFlags) -> dict[str, Any]:
     """Turns the flags into the SDK's filters, and refuses one that could never match."""
+    from onceward.contract.amount_bounds import amount_filters  # Imports pydantic, which is slow.
+
     filters = dict(filter_flags)
+    least, most, currency = _AMOUNTS.values()
+    amounts = {flag: filters.pop(name) for name, flag in _AMOUNTS.items() if name in filters}
+    filters |= amount_filters(amounts, (least, most, currency))
     for name, typed in filter_flags.items():
         if name in _EXACT:
             filters[name] = trimmed(client, name, typed)

@@ -9,6 +9,7 @@ from typing import get_args
 
 from onceward.cli.effects.bulk_plan import EFFECT_ID, Instruction
 from onceward.cli.rendering import moment, one_line
+from onceward.contract.display import person
 from onceward.contract.group_steps import Action, Verdict
 from onceward.contract.problems import Invalid
 from onceward.contract.validation import validated
@@ -17,7 +18,7 @@ from onceward.contract.views import Effect
 _HEADER = (
     *("id", "version", "verdict", "reason", "state", "outcome", "next_step", "amount", "unit"),
     *("type", "ref", "summary", "resource", "subject", "key", "provider", "owner", "cause"),
-    "created_at",
+    *("created_at", "proposer", "approvers", "config"),
 )
 _IMPORTED_COLUMNS = ("id", "version", "verdict", "reason")
 _VERDICTS = {name.replace("_", ""): name for name in get_args(Verdict)}
@@ -85,7 +86,13 @@ def _cells(effect: Effect) -> list[str]:
     return [
         *(effect.id, str(effect.version), "", "", effect.state, effect.outcome),
         *(effect.next_step or "", amount, *map(_as_text, texts), moment(effect.created_at) or ""),
+        *map(_as_text, (effect.principal, _approvers(effect), " ".join(effect.configs))),
     ]
+
+
+def _approvers(effect: Effect) -> str:
+    approvers = effect.approval.approvers
+    return ", ".join(person(each.name, each.display_name, each.email) for each in approvers)
 
 
 def _as_text(value: str) -> str:

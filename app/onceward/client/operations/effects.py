@@ -56,6 +56,14 @@ class EffectFilters(TypedDict, total=False):
     since: datetime | str | None
     strict: bool | None
     until: datetime | str | None
+    unit: str | None
+    min_amount: int | None
+    max_amount: int | None
+    decimals: int | None
+    approver: str | list[str] | None
+    config: str | None
+    automatic: bool | None
+    asserted: bool | None
 
 
 class _Batch(Request):
@@ -137,6 +145,8 @@ def list_effects(
     `limit` is the most to return in all. Filters: `state` (one or several), `outcome`, `type`,
     `provider`, `key`, `task`, `subject`, `resource`, `principal`, `owner`, `run`, `after` (an
     effect's id), `needs_operator`, `unresolved`, `next_step`, `situation`, `since` and `until`.
+    For audits: `min_amount` and `max_amount` (in minor units of `unit`, with a charge's
+    `decimals`), `approver`, `config`, `automatic` (sent with no vote) and `asserted`.
     `q` searches for any part of an id, ref, key, task, subject or resource. With `strict=True`, a
     name that could never match raises `Invalid`.
     """
@@ -171,6 +181,8 @@ def _proposal(
 
 def filter_fields(filters: EffectFilters) -> JsonObject:
     given = {name: value for name, value in filters.items() if value is not None}
+    if given.get("approver") == []:
+        raise Invalid.at("approver", "name at least one person, or leave the filter out")
     if isinstance(given.get("state"), str):
         given["state"] = [given["state"]]
     elif given.get("state") in ([], (), set()):

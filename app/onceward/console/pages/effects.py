@@ -8,9 +8,10 @@ from datetime import datetime
 
 from starlette.responses import RedirectResponse, Response
 
-from onceward.console.forms import Refusal, refusal_of
+from onceward.console.forms import Refusal, money_from, refusal_of
 from onceward.console.routing import Context, signed_in_router
 from onceward.console.wording import words
+from onceward.contract.amount_bounds import amount_filters
 from onceward.contract.group_steps import VOTES, Action
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Paging
@@ -24,7 +25,11 @@ from onceward.ledger.queries import browsing
 PAGE_SIZE = 50
 _WITHOUT_ZONE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _TIMES = ("since", "until")
-_TYPED = ("q", *_TIMES)
+_AMOUNTS = ("least", "most", "unit")
+_TEXTS = (*_AMOUNTS, "approver", "config")
+_TYPED = ("q", *_TIMES, *_TEXTS)
+_NAMES = (*Filters.model_fields, "least", "most")
+_YES_OR_NO = {"true": "Yes", "false": "No"}
 _LABELS = {
     "q": "Search",
     "principal": "Proposed by",
@@ -33,6 +38,13 @@ _LABELS = {
     "needs_operator": "Needs an operator",
     "since": "Proposed from",
     "until": "Proposed before",
+    "least": "Amount from",
+    "most": "Amount up to",
+    "unit": "Currency",
+    "approver": "Approved by",
+    "config": "Configuration",
+    "automatic": "Sent with no vote",
+    "asserted": "Asserted by a person",
 }
 
 Given = dict[str, str | list[str]]
@@ -51,7 +63,7 @@ class Menu:
 
 @routes.get("/effects")
 async def effects(context: Context) -> Response:
-    given = context.query(*Filters.model_fields, "cursor", repeatable=["state"])
+    given = context.query(*_NAMES, "cursor", repeatable=["state"])
     if "" in context.request.query_params.values():
         # The form sends its blank fields too. The redirect drops them, for a shorter URL.
         return RedirectResponse(context.site.url("/effects", **given), 303)
@@ -59,25 +71,29 @@ async def effects(context: Context) -> Response:
     # From here on the times have their zone, as the links to other pages need them.
     given |= {name: _in_utc(str(given[name])) for name in _TIMES if name in given}
     filters, listed, refusal = Filters(), None, Refusal()
+    exact: dict[str, object] = {}
     try:
-        filters = validated(Filters, given | {"strict": True})
+        exact = _in_minor_units(given)
+        filters = validated(Filters, exact | {"strict": True})
         paging = validated(Paging, {"limit": PAGE_SIZE, "cursor": cursor})
         listed = await context.call(browsing.browse, filters, paging)
     except Invalid as error:
         refusal = refusal_of(error.problem, *_TYPED)
-        if any(each.field not in _TYPED for each in error.problem.errors):
+        if any(each.field.partition(".")[0] not in _TYPED for each in error.problem.errors):
             raise  # The form cannot have sent it, so the address itself is wrong.
     shown = listed.page.items if listed else []
     return await context.page(
         "effects",
         refusal.status,
         given=given,
+        exact=exact,
+        texts=_TEXTS,
         filters=filters,
         refusal=refusal,
         listed=listed,
         is_first_page=not cursor,
         times=_for_date_fields(given),
-        labels={name: _LABELS.get(name) or words(name) for name in Filters.model_fields},
+        labels={name: _LABELS.get(name) or words(name) for name in _NAMES},
         menus=_menus(context, await context.call(browsing.choices), shown),
         found_in={each.id: found_in(each, filters.q) for each in shown if filters.q},
         group_steps=_group_steps(context.viewer.identity.roles, shown) if given else [],
@@ -99,7 +115,9 @@ def _menus(context: Context, known: browsing.Choices, shown: Collection[Effect])
         names("principal", known.principals),
         Menu("situation", {each.value: told.title for each, told in GUIDANCE.items()}),
         Menu("outcome", {each.value: words(each) for each in Outcome}),
-        Menu("needs_operator", {"true": "Yes", "false": "No"}),
+        Menu("needs_operator", _YES_OR_NO),
+        Menu("automatic", _YES_OR_NO),
+        Menu("asserted", _YES_OR_NO),
     ]
 
 
@@ -108,6 +126,13 @@ def _group_steps(roles: Collection[Role], shown: Iterable[Effect]) -> list[Actio
     possible = {step.value for each in shown for step in (*each.next_actions, *each.more_actions)}
     steps = [step for step in Action if step.value in possible and step not in VOTES]
     return steps if Role.OPERATOR in roles else []
+
+
+def _in_minor_units(given: Given) -> dict[str, object]:
+    """The filters as the API and the steps on a group take them."""
+    typed = {name: str(given[name]) for name in _AMOUNTS if name in given}
+    others = {name: value for name, value in given.items() if name not in typed}
+    return {**others, **amount_filters(typed, _AMOUNTS, money_from)}
 
 
 def _in_utc(written: str) -> str:

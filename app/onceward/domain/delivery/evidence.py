@@ -19,6 +19,7 @@ from onceward.domain.delivery.calls import Finding
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect, Fate
 from onceward.domain.effect.states import UNSENT
+from onceward.domain.effect.type_settings import TypeSettings
 
 _FOUND = (Shows.EXISTS, Shows.VERIFIED, Shows.SEVERAL)
 _TAKEN = (Outcome.ACCEPTED, Outcome.HAPPENED)
@@ -76,6 +77,13 @@ def of_finding(finding: Finding, at: datetime, by: str) -> Evidence:
         by=by if finding.source is Source.HUMAN else None,
         receipt=finding.receipt,
     )
+
+
+def is_asserted(effect: Effect, settings: TypeSettings) -> bool:
+    """Whether its outcome rests on a person's word. An erased effect's cause still tells."""
+    by_evidence = effect.cause.code in (CauseCode.EVIDENCE_VERIFIED, CauseCode.EVIDENCE_FAILED)
+    confirmed = by_evidence and settings.evidence is EvidenceKind.HUMAN
+    return confirmed or effect.cause.code is CauseCode.RESOLVED
 
 
 def accept(draft: Draft, result: JsonObject | None) -> None:

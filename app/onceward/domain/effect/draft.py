@@ -18,12 +18,19 @@ class Change(NamedTuple):
     data: EventData
     effect: Effect
     fields: frozenset[str]
+    config: str | None
+    voided: tuple[str, ...]
+    """Whose votes it took away, where its kind does not tell."""
 
 
 class Draft:
     """A working copy of an effect. An edit counts only once an event has recorded it."""
 
-    def __init__(self, effect: Effect, settings: TypeSettings, now: datetime) -> None:
+    def __init__(
+        self, effect: Effect, settings: TypeSettings, now: datetime, config: str | None = None
+    ) -> None:
+        self.config = config
+        """The digest of the configuration in force."""
         self.original = effect
         self.effect = effect.copy()
         self.settings = settings
@@ -65,7 +72,11 @@ class Draft:
             [name for name, value in vars(effect).items() if value is not before[name]]
         )
         data.update({name: vars(effect)[name] for name in fields & {"cause", "outcome"}})
-        self.changes.append(Change(kind, by, EventData(**data), effect.copy(), fields))
+        voided = () if effect.erased else effect.provenance.voided_by(kind, effect.votes)
+        effect.provenance = effect.provenance.after(kind, by, self.config, voided)
+        self.changes.append(
+            Change(kind, by, EventData(**data), effect.copy(), fields, self.config, voided)
+        )
 
     def _keep_charge(self) -> None:
         """Only closing as not happened gives a charge back, and any doubt takes it again."""

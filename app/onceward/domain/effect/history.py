@@ -6,8 +6,8 @@ the payload and not its text, so a payload can be erased and the history still v
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Callable, Iterable
+from dataclasses import MISSING, dataclass, field, fields, replace
 from datetime import datetime
 
 from pydantic import TypeAdapter
@@ -19,6 +19,7 @@ from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, State
 from onceward.domain.effect.draft import Change
 from onceward.domain.effect.model import ERASABLE, Effect
+from onceward.domain.effect.provenance import DECISIONS, Provenance
 
 GENESIS = ""
 EFFECT_JSON = TypeAdapter(Effect)
@@ -36,11 +37,13 @@ class Entry:
     at: datetime
     actor: str
     changes: str
-    """JSON: the fields that the event set, except the erasable ones."""
+    """JSON: the fields that the event set, except the erasable ones, and a decision's `config`."""
     payload: str | None
     """JSON: a salt, the event's data and the erasable fields that it set. None once erased."""
     payload_digest: str
     hash: str
+    position: int = field(default=0, compare=False)
+    """Its place among all events, once it is stored."""
 
     def view(self) -> views.Event:
         return views.Event(
@@ -52,6 +55,7 @@ class Entry:
             actor=self.actor,
             data=json.loads(self.payload)["data"] if self.payload else EventData(),
             hash=self.hash,
+            config=config_in(self.changes),
         )
 
 
@@ -59,7 +63,10 @@ def entry_for(change: Change, previous_hash: str, salt: str) -> Entry:
     effect = change.effect
     names = change.fields | _WITHOUT_DEFAULT if effect.version == 1 else change.fields
     values = vars(effect)
-    lasting = to_json({name: values[name] for name in names - ERASABLE}).decode()
+    named = _naming(change.kind, change.config)
+    if change.voided:
+        named["voided"] = change.voided
+    lasting = to_json({name: values[name] for name in names - ERASABLE} | named).decode()
     erasable = to_json({name: values[name] for name in names & ERASABLE}).decode()
     header = (effect.id, effect.version, change.kind, effect.state, effect.updated_at, change.actor)
     return _seal(header, lasting, _payload(salt, change.data, erasable), previous_hash)
@@ -73,19 +80,34 @@ def service_entry(
     actor: str,
     data: EventData,
     salt: str,
+    config: str | None = None,
 ) -> Entry:
     """The next event of a stream that is about the service itself, after (`seq`, `hash`)."""
     header = (stream, previous[0] + 1, kind, None, at, actor)
-    return _seal(header, "{}", _payload(salt, data, "{}"), previous[1])
+    changes = to_json(_naming(kind, config)).decode()
+    return _seal(header, changes, _payload(salt, data, "{}"), previous[1])
 
 
-def rebuild(entries: Iterable[Entry]) -> Effect:
+def config_in(changes: str) -> str | None:
+    """The digest of the configuration that an event names."""
+    return json.loads(changes).get("config") if '"config":' in changes else None
+
+
+def rebuild(
+    entries: Iterable[Entry], config_at: Callable[[int], str | None] = lambda _: None
+) -> Effect:
+    """`config_at` tells the configuration by position, for old decisions that name none."""
     document: JsonObject = {}
+    provenance = Provenance()
     for entry in entries:
         document |= json.loads(entry.changes)
+        config = document.pop("config", None)
+        if not config and entry.kind in DECISIONS and (config := config_at(entry.position)):
+            provenance = replace(provenance, inferred=True)
+        provenance = provenance.after(entry.kind, entry.actor, config, document.pop("voided", ()))
         if entry.payload:
             document |= json.loads(entry.payload)["changes"]
-    return EFFECT_JSON.validate_python(document)
+    return EFFECT_JSON.validate_python(document | {"provenance": provenance})
 
 
 def first_fault(entries: Iterable[Entry]) -> str | None:
@@ -137,6 +159,10 @@ def is_of_effect(stream: str) -> bool:
 
 
 _Header = tuple[str, int, EventKind, State | None, datetime, str]
+
+
+def _naming(kind: EventKind, config: str | None) -> JsonObject:
+    return {"config": config} if config and kind in DECISIONS else {}
 
 
 def _payloads_erased_by(erasure: Entry) -> int:

@@ -24,6 +24,7 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 _IMPERSONAL_FILTERS = {
     *("state", "outcome", "type", "provider", "principal", "owner", "situation"),
     *("needs_operator", "unresolved", "next_step", "since", "until"),
+    *("unit", "min_amount", "max_amount", "decimals", "config", "automatic", "asserted"),
 }
 _ROLES = {
     Action.APPROVE: (Role.APPROVER,),

@@ -28,12 +28,20 @@ def approval_of(effect: Effect, principals: Mapping[str, Principal]) -> views.Ap
         votes=tuple(_named(vote, principals.get(vote.by)) for vote in effect.votes),
         rules=effect.requirements,
         needed=authorization.still_needed(effect, principals) if is_pending else (),
+        approvers=tuple(
+            views.Approver(name=name, **_names(principals.get(name)))
+            for name in effect.provenance.approvers
+        ),
+        automatic=effect.provenance.automatic,
     )
 
 
 def _named(vote: Vote, voter: Principal | None) -> views.NamedVote:
-    names = {"display_name": voter.display_name, "email": voter.email} if voter else {}
-    return views.NamedVote(**dict(vote), **names)
+    return views.NamedVote(**dict(vote), **_names(voter))
+
+
+def _names(voter: Principal | None) -> dict[str, str | None]:
+    return {"display_name": voter.display_name, "email": voter.email} if voter else {}
 
 
 def view_of(
@@ -94,6 +102,8 @@ def view_of(
         compensation=progress,
         more_actions=tuple(step for step in permitted if step in steps.REMARKS),
         acknowledged=effect.acknowledged,
+        configs=effect.provenance.configs,
+        configs_inferred=effect.provenance.inferred,
     )
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from onceward.catalog.catalog import Catalog
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind
-from onceward.domain.admin import start_files
+from onceward.domain.admin import config_history, start_files
 from onceward.domain.admin.start_files import AppliedFile
 from onceward.ledger.admin import sign_on
 from onceward.ledger.admin.recount import recount
@@ -66,5 +66,5 @@ def _apply(uow: UnitOfWork, actor: str, catalog: Catalog) -> bool:
     queues.make_due_now(uow.tx)
     uow.wakeups.due_in = timedelta(0)
     data = EventData(digest=catalog.digest, record={"replaces": uow.catalog.digest})
-    journal.write(uow, journal.Note("config", EventKind.CONFIG_APPLIED, actor, data))
+    journal.write(uow, journal.Note(config_history.STREAM, EventKind.CONFIG_APPLIED, actor, data))
     return True

@@ -141,7 +141,7 @@ def _next_drafts(
         if restore.may_have_gone(effect, report):
             # Not `uow.open`, which would close as expired what may have gone in time.
             uow.heads[effect.id] = head
-            drafts.append(Draft(effect, uow.type_of(effect).settings, uow.now))
+            drafts.append(Draft(effect, uow.type_of(effect).settings, uow.now, uow.catalog.digest))
     return drafts, cursor
 
 

@@ -27,7 +27,9 @@ def write(uow: UnitOfWork, *notes: Note) -> None:
     entries = []
     for stream, kind, actor, data in notes:
         salt = uow.new_salt()
-        entry = history.service_entry(stream, heads[stream], kind, uow.now, actor, data, salt)
+        entry = history.service_entry(
+            stream, heads[stream], kind, uow.now, actor, data, salt, uow.catalog.digest
+        )
         heads[stream] = entry.seq, entry.hash
         entries.append(entry)
     events.append(uow.tx, entries)

@@ -7,11 +7,12 @@ from typing import TypeVar
 from onceward.catalog.faults import suggest
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, StrictOption
+from onceward.domain.admin import config_history
 from onceward.domain.authority import globs
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import SERVICE
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import listing
+from onceward.store.queries import configs, listing
 
 Query = TypeVar("Query", bound=Filters)
 
@@ -20,6 +21,7 @@ def normalized(uow: UnitOfWork, viewer: Principal, filters: Query) -> Query:
     """The filters with each name as it is stored."""
     if filters.strict and filters.since and filters.until and filters.until < filters.since:
         raise Invalid.at("until", "it is earlier than since, so nothing can match")
+    _require_usable_bounds(filters)
     if filters.situation:
         uow.load_obstacles()
     readers = {
@@ -28,12 +30,14 @@ def normalized(uow: UnitOfWork, viewer: Principal, filters: Query) -> Query:
         "owner": _owner,
         "principal": _principal,
         "after": _effect_id,
+        "config": _config,
     }
     names = {
         field: resolved(filters, getattr(filters, field), partial(read, uow, viewer))
         for field, read in readers.items()
     }
-    return filters.model_copy(update=names)
+    approvers = [name for each in filters.approver for name in _person(uow, viewer, filters, each)]
+    return filters.model_copy(update={**names, "approver": approvers})
 
 
 def resolved(query: StrictOption, typed: str | None, read: Callable[[str], str]) -> str | None:
@@ -94,6 +98,34 @@ def _owner(uow: UnitOfWork, viewer: Principal, typed: str) -> str:
 def _principal(uow: UnitOfWork, viewer: Principal, typed: str) -> str:
     others = (*uow.principals, SERVICE) if viewer.sees_others else ()
     return known_name("principal", typed, (), unlisted=(viewer.name, *others))
+
+
+def _person(uow: UnitOfWork, viewer: Principal, filters: Filters, typed: str) -> list[str]:
+    """Every principal of the person who has this name or e-mail address."""
+    plain, known = typed.strip().casefold(), uow.principals
+    found = [known[typed]] if typed in known else []
+    found = found or [
+        each
+        for each in known.values()
+        if each.goes_by(typed) or (each.email or "").casefold() == plain != ""
+    ]
+    if not found and filters.strict and viewer.sees_others:
+        raise Invalid.at("approver", f"{typed!r} is nobody's name or e-mail address here")
+    return sorted({name for each in found for name in each.person.principals}) or [typed]
+
+
+def _config(uow: UnitOfWork, _viewer: Principal, typed: str) -> str:
+    if not (digest := config_history.digest_for(typed, configs.every_digest(uow.tx), "config")):
+        raise Invalid.at("config", f"no configuration's digest starts with {typed!r}")
+    return digest
+
+
+def _require_usable_bounds(filters: Filters) -> None:
+    least, most = filters.min_amount, filters.max_amount
+    if not filters.unit and (least, most, filters.decimals) != (None, None, None):
+        raise Invalid.at("unit", "give the currency that the amount is in, such as USD")
+    if filters.strict and least and most is not None and most < least:
+        raise Invalid.at("max_amount", "it is below the least amount, so nothing can match")
 
 
 def _configured_or_stored(

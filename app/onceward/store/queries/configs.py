@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from sqlmodel import select, update
 
+from onceward.domain.admin.config_history import STREAM, Timeline
 from onceward.store.engine.database import Transaction
+from onceward.store.queries import events
 from onceward.store.tables import ConfigRow, ServiceRow, TypeVersionRow, table_of
 
 
@@ -20,6 +22,14 @@ def current_digest(tx: Transaction) -> str | None:
 
 def document(tx: Transaction, digest: str) -> str:
     return tx.fetch_one(select(ConfigRow.document).where(ConfigRow.digest == digest))
+
+
+def document_if_kept(tx: Transaction, digest: str) -> str | None:
+    return tx.fetch_first(select(ConfigRow.document).where(ConfigRow.digest == digest))
+
+
+def timeline(tx: Transaction) -> Timeline:
+    return Timeline(events.of_stream(tx, STREAM))
 
 
 def every_digest(tx: Transaction) -> list[str]:

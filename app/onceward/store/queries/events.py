@@ -66,4 +66,5 @@ def entry_of(row: AnyRow) -> Entry:
         payload=row.payload,
         payload_digest=row.payload_digest,
         hash=row.hash,
+        position=row.position,
     )

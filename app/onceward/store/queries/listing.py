@@ -18,7 +18,7 @@ from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by_parts, page_in_turn
-from onceward.store.queries import search, situations
+from onceward.store.queries import provenance, search, situations
 from onceward.store.queries.effects import decode
 from onceward.store.queries.figures import charge_from, first_key_lapse, halves_of
 from onceward.store.tables import DependencyRow, EffectRow, TypeVersionRow, table_of
@@ -98,6 +98,7 @@ def values_of(tx: Transaction, viewer: Principal, field: Unindexed) -> set[str]:
 def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[ColumnElement[bool]]:
     given = filters.model_dump(mode="json", include=_EQUAL_TO_THEIR_COLUMN, exclude_none=True)
     conditions = [column[name] == value for name, value in given.items()]
+    conditions += provenance.matching(filters)
     if filters.q:
         conditions.append(search.having(tx, filters.q))
     if type := filters.type:
