@@ -88,6 +88,8 @@ EXPECTED = {
     "POST /v1/work/{ticket}/extend": Expect(WORKER),
     "POST /v1/work/{ticket}/report": Expect(WORKER, {"is": "accepted"}),
     "GET /v1/events": Expect(SIGNED_IN),
+    "GET /v1/configs": Expect(ADMIN | AUDITOR),
+    "GET /v1/configs/{digest}": Expect(ADMIN | AUDITOR),
     "POST /v1/erasures": Expect(ADMIN, {"subject": "nobody", **REASON}),
     "GET /v1/pauses": Expect(OPERATOR),
     "POST /v1/pauses": Expect(OPERATOR, REASON),

@@ -10,7 +10,7 @@ import typer
 
 from onceward.cli import demo, fake, login, mcp, relay, rendering, serving, work
 from onceward.cli.admin import audit, backups, budgets, doctor, pauses, principals, tokens
-from onceward.cli.config import config_files, policy, types
+from onceward.cli.config import config_files, config_history, policy, types
 from onceward.cli.effects import commands
 from onceward.cli.importing import commands as importing
 
@@ -26,6 +26,9 @@ config = typer.Typer(help="Check and apply a configuration.", no_args_is_help=Tr
 config.command()(config_files.check)
 config.command()(config_files.apply)
 config.command()(config_files.schema)
+config.command()(config_history.history)
+config.command()(config_history.show)
+config.command()(config_history.diff)
 
 token = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
 token.command()(tokens.create)

@@ -141,6 +141,8 @@ class Client:
     list_pacings = _iterator(pacings.list_pacings)
 
     read_feed = _method(audit.read_feed)
+    list_configs = _iterator(audit.list_configs)
+    get_config = _method(audit.get_config)
     erase_subject = _method(audit.erase_subject)
 
     get_run = _method(runs.get_run)

@@ -15,6 +15,7 @@ from onceward.console.effect import page
 from onceward.console.forms import refusal_of
 from onceward.console.pages import (
     backlog,
+    configs,
     effects,
     group_steps,
     inbox,
@@ -57,6 +58,7 @@ _ROUTERS = (
     selection.routes,
     page.routes,
     backlog.routes,
+    configs.routes,
     effects.routes,
     group_steps.routes,
     overview.routes,

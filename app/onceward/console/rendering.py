@@ -11,6 +11,7 @@ from onceward.console.effect.reading import reading
 from onceward.contract import display
 from onceward.contract.primitives import format_duration
 from onceward.contract.vocabulary import NextStep, Outcome, State
+from onceward.domain.admin.config_history import may_read
 from onceward.domain.views import needs
 
 
@@ -30,6 +31,7 @@ _ENVIRONMENT = Environment(
 )
 _ENVIRONMENT.globals |= {"State": State, "Outcome": Outcome, "NextStep": NextStep}
 _ENVIRONMENT.tests |= {"asserted": wording.is_asserted, "brief": wording.is_brief}
+_ENVIRONMENT.tests["reader_of_configs"] = lambda who: may_read(who.roles, who.scopes)
 _ENVIRONMENT.filters |= {
     "clipped": display.clipped,
     "clock": wording.clock,
@@ -49,6 +51,7 @@ _ENVIRONMENT.filters |= {
     "reading": reading,
     "relative": wording.relative,
     "sentence": wording.sentence,
+    "short_digest": lambda digest: digest[: display.SHORT_DIGEST],
     "titled": wording.title,
     "tone": wording.tone_of,
     "unit_name": wording.unit_name,

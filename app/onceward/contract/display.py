@@ -6,6 +6,8 @@ from decimal import Decimal
 from onceward.contract.currencies import decimals_of
 
 MASK = "[masked]"
+SHORT_DIGEST = 12
+"""How much of a configuration's digest is shown to people."""
 
 # Letters and marks that draw nothing, which their Unicode category does not reveal.
 _BLANK = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")

@@ -25,6 +25,11 @@ from onceward.contract.vocabulary import NextStep, Outcome, Role, State
 Scope = Annotated[str, StringConstraints(max_length=255, pattern=r"^[^:\x00]+:[^\x00]+$")]
 """`TYPE_GLOB:RESOURCE_GLOB`, where `*` stands for any text."""
 Grouping = Literal["state", "outcome", "type", "provider", "owner", "next_step"]
+_Amount = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+def _one_or_more(names: object) -> object:
+    return [names] if isinstance(names, str) else names
 
 
 def _object_or_text(params: object) -> object:
@@ -179,6 +184,22 @@ class Filters(StrictOption):
     """Matches effects created at or after this time. A day stands for its start in UTC."""
     until: DayOrTime | None = None
     """Matches effects created before this time."""
+    unit: Name | None = None
+    """The currency, or other unit, of the charge. The bounds on the amount need it."""
+    min_amount: _Amount | None = None
+    """Matches charges of at least this, in the unit's smallest part, such as cents."""
+    max_amount: _Amount | None = None
+    """Matches charges of at most this."""
+    decimals: Annotated[int, Field(ge=0, le=4)] | None = None
+    """As in a charge: the decimals of the two bounds, if they are not the currency's default."""
+    approver: Annotated[list[Name], Field(max_length=20), BeforeValidator(_one_or_more)] = []
+    """A person, by any of their principals or e-mail addresses. Repeat it for any of several."""
+    config: Name | None = None
+    """A digest, or the start of one. Matches effects with a decision under that configuration."""
+    automatic: bool | None = None
+    """Whether it was sent with no person's vote."""
+    asserted: bool | None = None
+    """Whether its outcome rests on a person's verdict or confirmation."""
 
 
 class EffectQuery(Paging, Filters):

@@ -48,6 +48,13 @@ class NamedVote(Vote):
     email: str | None = None
 
 
+class Approver(View):
+    name: str
+    display_name: str | None = None
+    """Their name at single sign-on. They may have chosen it, so never show it alone."""
+    email: str | None = None
+
+
 class Approval(View):
     required: int
     """How many people must approve."""
@@ -56,6 +63,10 @@ class Approval(View):
     """The rules that matched."""
     needed: tuple[Requirement, ...] = ()
     """While it is pending: each rule that is not yet met, with the `approvals` that it lacks."""
+    approvers: tuple[Approver, ...] = ()
+    """Whose approval stands, or stood at an attempt. Unlike `votes`, this outlives erasure."""
+    automatic: bool = False
+    """It was sent with no person's vote."""
 
 
 class EvidenceStatus(View):
@@ -142,6 +153,10 @@ class Effect(View):
     more_actions: tuple[Step, ...] = ()
     """Permitted steps that the first clients do not know, and so cannot be in `next_actions`."""
     acknowledged: Acknowledgement | None = None
+    configs: tuple[str, ...] = ()
+    """The digests of the configurations that it was decided under, in order, from its admission."""
+    configs_inferred: bool = False
+    """Some of its events are too old to name one, so their place in the history had to tell."""
 
 
 class Event(View):
@@ -154,6 +169,8 @@ class Event(View):
     actor: str
     data: EventData
     hash: str
+    config: str | None = None
+    """For a decision, the digest of the configuration that it was made under."""
 
     @field_serializer("data")
     def _only_what_applies(self, data: EventData) -> JsonObject:

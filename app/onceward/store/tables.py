@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Index, Integer, MetaData, Table, Text, false, text
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -221,6 +221,12 @@ class EffectRow(Row, table=True):
     """While it is pending: a hash that it shares with the effects that the same people decide."""
     ballot_subject: str | None
     ballot_resource: str | None
+    configs: str | None
+    """The start of each digest that it was decided under, with a line break on either side."""
+    approvers: str | None
+    """Its approvers' principals, in the same way."""
+    automatic: bool = Field(sa_column_kwargs={"server_default": false()})
+    asserted: bool = Field(sa_column_kwargs={"server_default": false()})
 
     queue: str | None
     due_at: int | None = _long()

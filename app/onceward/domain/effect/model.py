@@ -9,6 +9,7 @@ from onceward.contract.primitives import JsonObject
 from onceward.contract.values import Acknowledgement, Cause, Charge, Evidence, Requirement, Vote
 from onceward.contract.vocabulary import CauseCode, Outcome, State
 from onceward.domain.delivery.calls import StoredCall
+from onceward.domain.effect.provenance import Provenance
 
 SERVICE = "onceward"
 """The actor of whatever the service does by itself. No principal can take this name."""
@@ -127,6 +128,8 @@ class Effect:
     amended_after: dict[str, str] = field(default_factory=dict)
     """The digest that each of its dependencies had, by id, when it was last amended."""
     barred_voters: tuple[str, ...] = ()
+    provenance: Provenance = field(default=Provenance())
+    """No event sets this. It follows from their kinds, actors and configurations."""
     corrector: str | None = None
     """Who put a dependency's lowered amount into it. They may approve while that amount stands."""
     rejected_at: datetime | None = None

@@ -104,7 +104,7 @@ def draft_of(uow: UnitOfWork, submission: Submission, ref: str, known: KnownEffe
         updated_at=uow.now,
         admitted_at=uow.now,
     )
-    draft = Draft(blank, effect_type.settings, uow.now)
+    draft = Draft(blank, effect_type.settings, uow.now, uow.catalog.digest)
     effect = draft.effect
     adopt_type(uow, draft, effect_type)
     effect.ref, effect.owner, effect.held = ref, effect_type.spec.owner, True

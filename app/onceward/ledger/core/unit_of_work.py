@@ -89,7 +89,8 @@ class UnitOfWork:
     def open(self, stored: Stored) -> Draft:
         """A draft of a locked effect, brought up to the present."""
         self.heads[stored.effect.id] = stored.head
-        draft = Draft(stored.effect, self.type_of(stored.effect).settings, self.now)
+        settings = self.type_of(stored.effect).settings
+        draft = Draft(stored.effect, settings, self.now, self.catalog.digest)
         timers.catch_up(draft)
         return draft
 

@@ -25,7 +25,7 @@ from onceward.store.engine import formats
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.paging import page_by
-from onceward.store.queries import events, queues, search
+from onceward.store.queries import configs, events, provenance, queues, search
 from onceward.store.tables import EffectRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -90,7 +90,7 @@ def decode(tx: Transaction, id: str, document: str) -> Effect:
         return formats.decode(history.EFFECT_JSON, document)
     except ValidationError:
         log.error("unreadable row, rebuilt from its events", effect=id)
-        return history.rebuild(events.of_stream(tx, id))
+        return history.rebuild(events.of_stream(tx, id), configs.timeline(tx).at_position)
 
 
 def neighbours(
@@ -210,6 +210,7 @@ def status_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
         "ballot_subject": ballots.subject_of(effect),
         "updated_at": to_micros(effect.updated_at),
         "key_lapses_at": to_micros(key_lapses_at(effect, settings)),
+        **provenance.columns(effect, settings),
     }
 
 
