@@ -51,6 +51,19 @@ class Store:
             f"WHERE task = '{task}'"
         )
 
+    def add_spending(self, budget: str, shares: list[str], periods: list[str], total: int) -> None:
+        """Adds to a budget's totals evenly, with no effects behind them."""
+        amount = -(-total // (len(shares) * len(periods)))
+        for period in periods:  # In the order in which they would have come.
+            rows = ", ".join(f"('{budget}', '{share}', '{period}', {amount})" for share in shares)
+            self._run(
+                f"INSERT INTO onceward_budget_lines (budget, share, period, amount) VALUES {rows} "
+                "ON CONFLICT (budget, share, period) "
+                "DO UPDATE SET amount = onceward_budget_lines.amount + excluded.amount"
+            )
+        if not self._is_sqlite:
+            self._run("VACUUM ANALYZE onceward_budget_lines")
+
     def copy_effects(self, copies: dict[str, int], now: datetime, past: Past = LONG_AGO) -> None:
         """Repeats each effect so many times, with its events, spread over the past in this order.
 

@@ -13,6 +13,7 @@ from bench.measures import (
     memory,
     openapi_import,
     replay,
+    rolling_budget,
     rule_and_budget,
     slow_sink,
     steady_memory,
@@ -37,6 +38,7 @@ LONG = {
 """These take many minutes and gigabytes of disk, so they run only when named."""
 ONCEWARD_ALONE = {
     "rule-and-budget": rule_and_budget,
+    "rolling-budget": rolling_budget,
     "batches": batches,
     "slow-sink": slow_sink,
     "cost": cost,

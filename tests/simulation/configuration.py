@@ -43,7 +43,7 @@ def _budget(budget):
         "name": budget.name,
         "unit": "USD",
         "limit": budget.limit,
-        "window": budget.window,
+        "window": budget.window if isinstance(budget.window, str) else _duration(budget.window),
         "per": "${params.customer}" if budget.per_customer else None,
         "types": [kind.name for kind in budget.kinds] if budget.kinds else ["*"],
     }

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
 
-from tests.simulation.rules import Budget, Kind
+from tests.simulation.rules import Budget, Kind, Raise
 
 
 @dataclass
@@ -153,6 +153,8 @@ class Authority:
     pauses: dict[str, str | None] = field(default_factory=dict)
     """For each pause, the agent that it stops, or None for all."""
     pacing: Pacing | None = None
+    raises: dict[tuple[str, str | None], Raise] = field(default_factory=dict)
+    """The latest, by a budget's name and a customer, or None for all."""
 
     def permits(self, intent):
         return self.lets(intent.agent, intent.customer) and not self.denies(intent)

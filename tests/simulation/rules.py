@@ -7,6 +7,7 @@ LONGEST_DELAY, LONGEST_LAG, SETTLE = 39, 20, 60
 KEY_LIFETIME = 130
 MAX_RUNTIME = 40
 EXPIRES_IN = 900
+ROLLING_WINDOW = 900
 RETENTION = 24 * 3600
 LARGE, RECENT_WINDOW = 500, 150
 TYPE_WINDOW, FILE_WINDOW, GATEWAY_WINDOW = 40, 120, 3600
@@ -110,7 +111,8 @@ PERISHABLE = Kind("perishable", key=True, rejected_on_takeover=True)
 class Budget:
     name: str
     limit: int
-    window: str
+    window: str | int
+    """A number is the length of a rolling window."""
     per_customer: bool = False
     kinds: tuple[Kind, ...] | None = None
     """None stands for all."""
@@ -121,6 +123,14 @@ class Budget:
     def __repr__(self):
         kinds = "+".join(kind.name for kind in self.kinds) if self.kinds else "all"
         return f"{self.name}({self.limit}, {self.window}{', per' * self.per_customer}, {kinds})"
+
+
+@dataclass(frozen=True)
+class Raise:
+    id: str
+    budget: Budget
+    limit: int
+    until: float
 
 
 def usual_budgets(limit):

@@ -34,6 +34,7 @@ SITUATIONS = (
     *("extension refused", "report held up", "report repeated", "reconcile left to a worker"),
     *("sent at a pace", "pacing left paused", "pacing left lifted"),
     *("redelivered in a group", "crash amid a group step", "group step stopped", "member skipped"),
+    *("room left by a rolling window", "spent under a raise", "raise ended early"),
     *("erased on request", "erased by retention", "erased key replayed"),
     *(
         f"budget's {what} changed over erased effects"

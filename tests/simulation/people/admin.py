@@ -14,12 +14,14 @@ from tests.simulation import configuration, rules
 from tests.simulation.checks.budgets import check_total
 from tests.simulation.checks.erasure import check_nothing_left
 from tests.simulation.people.cast import AGENTS, APPROVERS, AS, ROLES, Actor
+from tests.simulation.people.limits import with_rolling_windows
 from tests.simulation.scheduler import sleep
 from tests.simulation.workers import WORKER
 
 
 class Admin(Actor):
     def furnish(self, uow):
+        self._authority.budgets = with_rolling_windows(self._run.seed, self._authority.budgets)
         apply_config.work(uow, "admin", self._catalog())
         for name, role in ROLES.items():
             principals.put(uow, "admin", Principal(name, (role,), ("*:*",)))
@@ -97,11 +99,11 @@ class Admin(Actor):
             for customer in customers if budget.per_customer else (None,):
                 query = requests.BudgetQuery(name=budget.name, per=customer)
                 [shown] = run.read(list_budgets, AS["op"], query).items
-                check_total(run, budget, customer, shown.held, shown.spent)
+                check_total(run, budget, customer, shown)
 
     def _apply(self, budgets):
         authority = self._authority
-        authority.budgets = budgets
+        authority.budgets = budgets = with_rolling_windows(self._run.seed, budgets)
         self._run.note("admin", f"applies the policy {authority.policy}, budgets {budgets}")
         self._run.commit(apply_config, "admin", self._catalog())
         self.read_budgets()

@@ -1,5 +1,6 @@
 """Decides who acts when. People act at any moment, and note in the facts what they said."""
 
+from tests.simulation.people import limits
 from tests.simulation.people.admin import Admin
 from tests.simulation.people.agents import Agents
 from tests.simulation.people.approvers import Approvers
@@ -40,6 +41,8 @@ class People(Actor):
         random = self._random
         if self._run.seed % 12 == 1:
             PacingOperator(self._run).begin(self.agents.propose)
+        if limits.rolls(self._run.seed):
+            limits.Raiser(self._run).begin(self.agents.propose, self._read_budgets)
         self.agents.begin()
         if self._run.theme.has_model:
             self._model.begin()

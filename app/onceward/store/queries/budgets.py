@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import Boolean, bindparam, delete, func, literal_column, select
+from sqlalchemy import bindparam, delete, func, literal_column, select
 
 from onceward.domain.authority.budgets import HELD, Line, pseudonym
 from onceward.domain.authority.windows import SINCE
@@ -24,10 +24,14 @@ _IN_WINDOW = (
     column.share.in_(bindparam("shares", expanding=True)),
     column.period >= bindparam("oldest"),
 )
-_IS_HELD = literal_column(f"period = '{HELD}'", Boolean)
-# The halves of an amount are added up apart, since SQLite fails on a sum that passes 64 bits.
-_HALVES = (func.sum(literal_column(f"amount {half}")) for half in (">> 32", "& 4294967295"))
-_SUMS = select(column.share, _IS_HELD, *_HALVES).where(*_IN_WINDOW).group_by(column.share, _IS_HELD)
+# Grouping by the share alone follows the primary key, and so needs no sort. The halves of an amount
+# are added up apart, since SQLite fails on a sum that passes 64 bits.
+_PARTS = (f"CASE WHEN period = '{HELD}' THEN amount END", "amount >> 32", "amount & 4294967295")
+_SUMS = (
+    select(column.share, *(func.sum(literal_column(part)) for part in _PARTS))
+    .where(*_IN_WINDOW)
+    .group_by(column.share)
+)
 _SLICES = select(column.period, column.amount).where(*_IN_WINDOW, column.period != HELD)
 
 
@@ -87,8 +91,10 @@ def _sums(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
         shares[line.budget, line.period].append(line.share)
     found = Counter[Line]()
     for (budget, window), names in shares.items():
-        for share, is_held, high, low in tx.execute(_SUMS, _in_window(budget, names, window)):
-            found[Line(budget, share, HELD if is_held else window)] = (int(high) << 32) + int(low)
+        for share, *sums in tx.execute(_SUMS, _in_window(budget, names, window)):
+            held, high, low = (int(each or 0) for each in sums)
+            found[Line(budget, share, HELD)] = held
+            found[Line(budget, share, window)] = (high << 32) + low - held
     return found
 
 
