@@ -54,7 +54,7 @@ def totals(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
 
 def slices(tx: Transaction, window: Line) -> Counter[str]:
     """The parts of a rolling window's total, by period."""
-    shares = [window.share, pseudonym(window.share)] if window.share else [window.share]
+    shares: list[str] = [window.share, pseudonym(window.share)] if window.share else [""]
     found = Counter[str]()
     for period, amount in tx.execute(_SLICES, _in_window(window.budget, shares, window.period)):
         found[period] += amount
