@@ -9,7 +9,7 @@ import pytest
 
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.admission import checks, duplicates, runs, twins
-from onceward.domain.authority import authorization, budgets, recent
+from onceward.domain.authority import authorization, budgets, raises, recent, windows
 from onceward.domain.delivery import attempts, recovery
 from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.tickets import Ticket
@@ -81,6 +81,15 @@ def admission_is_authority_enough(patch):
 
 def budgets_always_have_room(patch):
     patch.setattr(budgets, "require_room", lambda *_, **__: None)
+
+
+def a_rolling_window_reaches_half_as_far(patch):
+    reach = windows._reach
+    patch.setattr(windows, "_reach", lambda budget: reach(budget) / 2)
+
+
+def a_raise_outlasts_its_time(patch):
+    patch.setattr(raises.Raise, "lasts", lambda lifted, _: not lifted.terms.ended_at)
 
 
 def only_admission_looks_for_the_same_identity(patch):
@@ -223,6 +232,8 @@ GUARDS = (
     (only_the_latest_attempt_can_be_in_doubt, "doubt is sticky", RECOVERY, 44),
     (admission_is_authority_enough, "authority is current", RECOVERY, 22),
     (budgets_always_have_room, "budgets hold", BUDGETS, 20),
+    (a_rolling_window_reaches_half_as_far, "budgets hold", TASKS, 43),
+    (a_raise_outlasts_its_time, "budgets hold", TASKS, 43),
     (only_admission_looks_for_the_same_identity, "once for each purpose", IDENTITY, 90),
     (a_replaced_compensation_is_never_looked_at_again, "once for each purpose", COMPENSATION, 125),
     (a_link_keeps_one_value_for_each_name, "doubt is sticky", PAGES, 177),
