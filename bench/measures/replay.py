@@ -39,6 +39,7 @@ PROVIDER = {"concurrency": BATCH}
 PER_CUSTOMER = "${params.customer}"
 # Each effect has a customer of its own, which takes the most memory.
 NEW = {
+    "repeat_window": "1h",
     "policy": [
         {"name": "large", "when": "recent.amount > 900", "window": "total", "approvals": 1},
         {"name": "often", "when": "recent.count > 9", "per": PER_CUSTOMER, "deny": "Too often."},
@@ -60,6 +61,7 @@ async def measure(lab: Lab, database: str) -> list[Figure]:
         new = configs.config(URL, billing=PROVIDER, **NEW)
         (folder / "onceward.yaml").write_text(json.dumps(new))
         with Service.open(settings) as service:
+            write(service, "warm-up")
             alone = max(write(service, f"alone-{number}") for number in range(100))
             seconds, megabytes, wait = replay(service, folder, effects)
     return [

@@ -184,6 +184,13 @@ def test_limits_on_facts_rolling_windows_and_raises(run):
     assert (unread.status, "Give facts or answer" in unread.err) == (2, True)
 
 
+def test_the_support_teams_cases_pass_and_exercise_everything(onceward, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples" / "support-team")
+    result = onceward("policy", "test")
+    passes(result)
+    assert result.out.endswith(" passed.\n")
+
+
 def test_it_agrees_with_the_service_on_seeded_proposals(world, run):
     world.configure(policy=RULES, budgets=BUDGETS)
     cases, past, kinds = [], [], set()

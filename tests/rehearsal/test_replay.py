@@ -233,6 +233,23 @@ def test_limits_on_facts_use_the_facts_that_were_read(world):
     ]
 
 
+def test_a_condition_that_needs_facts_denies_as_it_would_at_admission(world):
+    types = ON_FACTS["types"]
+    rule = [{"name": "early", "when": 'effect.facts.currency == "EUR"', "approvals": 1}]
+    world.configure(types=types)
+    send(world, "a")
+    assert outcomes(world, types=types, policy=rule) == [(Change.REFUSED, "rule early")]
+    world.configure(types=types, policy=rule)
+    assert decided(world.propose("b")) == ("denied", ["early"])
+
+
+def test_an_erased_effect_stays_in_its_group_and_its_share(world):
+    world.configure(**ON_FACTS)
+    send(world, "a", 200, subject="ann"), send(world, "b", 200), send(world, "c", 200)
+    erase(world, "ann")
+    assert outcomes(world, **ON_FACTS) == [(Gap.ERASED,), (Change.NONE,), (Change.NONE,)]
+
+
 def test_what_was_decided_on_facts_is_compared_as_such(world):
     world.configure(**ON_FACTS)
     send(world, "a", 200), send(world, "b", 200), send(world, "c", 200)

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 
@@ -56,9 +56,10 @@ class Course:
 
 
 class Books:
-    def __init__(self, catalog: Catalog, needed: Container[int] | None = None) -> None:
-        """If the keys that are `needed` are given, no others are kept."""
-        self._catalog, self._needed = catalog, needed
+    def __init__(self, catalog: Catalog) -> None:
+        self.needed: Container[int] | None = None
+        """While it is set, what is added is kept only under these keys."""
+        self._catalog = catalog
         self._members: dict[int, tuple[Neighbour, ...]] = {}
         self._rejections: dict[int, tuple[Rejection, ...]] = {}
         self._identities: dict[int, str] = {}
@@ -109,7 +110,7 @@ class Books:
         return totals
 
     def add(self, entry: Entry, course: Course) -> None:
-        effect, member = entry.effect, Neighbour.of(entry.effect)
+        effect, member = entry.effect, _compact(Neighbour.of(entry.effect))
         groups = list(filter(self._is_needed, entry.groups.values()))
         draws = [(draw, key) for draw, key in entry.draws if self._is_needed(key)]
         identity = hash(effect.identity_hash)
@@ -126,7 +127,7 @@ class Books:
                 if course.returned_at:
                     self._at(course.returned_at, partial(self._spend, draw, key, at, -draw.amount))
         if course.returned_at:
-            self._at(course.returned_at, partial(self._leave, effect.id, groups, identity))
+            self._at(course.returned_at, partial(self._leave, effect.id, member, groups, identity))
 
     def add_rejection(self, effect: Effect, at: datetime) -> None:
         place, rejection = _place_of(effect), Rejection(at, frozenset(effect.rejection_hashes))
@@ -142,7 +143,7 @@ class Books:
         self._at(at + REJECTION_LASTS, end)
 
     def _is_needed(self, key: int) -> bool:
-        return self._needed is None or key in self._needed
+        return self.needed is None or key in self.needed
 
     def _at(self, moment: datetime, change: Callable[[], None]) -> None:
         heapq.heappush(self._later, (moment, next(self._order), change))
@@ -155,9 +156,9 @@ class Books:
         since = effect.admitted_at - max(filter(None, spans))
         return [each for each in members if each.joined_at >= since]
 
-    def _leave(self, id: str, groups: Sequence[int], identity: int) -> None:
+    def _leave(self, id: str, member: Neighbour, groups: Sequence[int], identity: int) -> None:
         for key in groups:
-            self._members[key] = tuple(each for each in self._members[key] if each.id != id)
+            self._members[key] = tuple(each for each in self._members[key] if each is not member)
         if self._identities.get(identity) == id:
             del self._identities[identity]
 
@@ -174,6 +175,12 @@ class Books:
     def _counting(self, draw: Draw, key: int, now: datetime) -> list[tuple[str, int]]:
         oldest = windows.oldest_period(draw.budget, now)
         return [each for each in self._spent.get(key, ()) if each[0] >= oldest]
+
+
+def _compact(member: Neighbour) -> Neighbour:
+    """One is kept for every effect. It needs no id, since whoever counts it joins after it."""
+    unit = member.unit and sys.intern(member.unit)
+    return member._replace(id="", joined_at=member.joined_at.astimezone(UTC), unit=unit)
 
 
 def _place_of(effect: Effect) -> int:

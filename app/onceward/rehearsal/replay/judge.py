@@ -38,10 +38,8 @@ class Judge:
         self._books.advance(effect.admitted_at)
         if past.type and (past.was.admits or not self._catalog.limits_on_facts(effect.type)):
             entry = self._books.entry_for(_context(past, effect, past.type), past.groups)
-            lacks_facts = effect.facts is None and not effect.erased
-            draws = [each for each in entry.draws if not (lacks_facts and each[0].budget.facts)]
-            course = Course.taken_by(effect)
-            self._books.add(replace(entry, draws=[] if effect.awaits_facts else draws), course)
+            draws = [] if effect.awaits_facts else entry.draws
+            self._books.add(replace(entry, draws=draws), Course.taken_by(effect))
         if effect.rejected_at:
             self._books.add_rejection(effect, effect.rejected_at)
 
@@ -49,7 +47,9 @@ class Judge:
         """The keys that judging it will look up."""
         with suppress(OncewardError):
             if not self._gap_in(past):
-                return list(self._books.entry_for(self._proposed_anew(past), {}).keys)
+                context = self._proposed_anew(past)
+                context.effect.facts = past.effect.facts
+                return list(self._books.entry_for(context, {}).keys)
         return []
 
     def judge(self, past: Past) -> Finding:
@@ -64,8 +64,13 @@ class Judge:
         effect = real
         try:
             context = self._proposed_anew(past)
-            effect, entry = context.effect, self._books.entry_for(context, {})
-            now = self._admit(context, entry)
+            effect = context.effect
+            entry, now = self._admit(context)
+            if (
+                real.facts is not None
+            ):  # As in the service, it must pass without them and with them.
+                effect.facts = real.facts
+                entry, now = self._admit(context)
         except OncewardError as refusal:
             return Finding(effect, was, Decision.refusing(refusal.problem))
         self._books.add(entry, _course(past, now))
@@ -93,7 +98,7 @@ class Judge:
         )
 
     def _proposed_anew(self, past: Past) -> Context:
-        """The effect before anything was decided or sent. Raises if its type now refuses it."""
+        """The effect before anything was read or decided. Raises if its type now refuses it."""
         effect_type, effect = self._catalog.types[past.effect.type], past.effect.copy()
         effect.state, effect.outcome, effect.version = State.PENDING, Outcome.NOT_HAPPENED, 0
         effect.votes, effect.attempts, effect.result, effect.halt = (), (), None, None
@@ -105,12 +110,12 @@ class Judge:
             effect.params = effect_type.normalize(effect.params)
         context = _context(past, effect, effect_type)
         intake.describe_in(context, effect_type, self._catalog)
-        effect.facts = past.effect.facts
         return context
 
-    def _admit(self, context: Context, entry: Entry) -> Decision:
+    def _admit(self, context: Context) -> tuple[Entry, Decision]:
         catalog, books, effect, now = self._catalog, self._books, context.effect, context.now
         settings, rules = catalog.types[effect.type].settings, catalog.rules_for(effect.type)
+        entry = books.entry_for(context, {})
         neighbours, groups = books.neighbours(entry)
         everyone = [*neighbours, *(each for members in groups.values() for each in members)]
         effect.admitted_at = recent.joining_time(effect, everyone, now)
@@ -125,7 +130,7 @@ class Judge:
         funds = Funds(catalog.budgets_for(effect.type), draws, totals, now, raises)
         draft = Draft(effect, settings, now)
         checks.admit(draft, Authority(principals, decision), others, funds, is_confined=False)
-        return Decision.admitting(draft.effect.requirements)
+        return entry, Decision.admitting(draft.effect.requirements)
 
 
 def _context(past: Past, effect: Effect, effect_type: EffectType) -> Context:

@@ -35,12 +35,13 @@ def replay(
             yield each
             progress(next(done), total)
 
-    judge = Judge(catalog, Books(catalog), raises)
+    books = Books(catalog)
+    judge = Judge(catalog, books, raises)
     if is_long:
-        needed = {key for each in read(turns.within) for key in judge.keys_of(each)}
-        judge = Judge(catalog, Books(catalog, needed), raises)
+        books.needed = {key for each in read(turns.within) for key in judge.keys_of(each)}
     for each in read(turns.earlier):
         judge.count(each)
+    books.needed = None
     yield from map(judge.judge, read(turns.within))
 
 
