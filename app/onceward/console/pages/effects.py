@@ -26,7 +26,7 @@ PAGE_SIZE = 50
 _WITHOUT_ZONE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _TIMES = ("since", "until")
 _AMOUNTS = ("least", "most", "unit")
-_TEXTS = (*_AMOUNTS, "approver", "config")
+_TEXTS = ("approver", *_AMOUNTS, "config")
 _TYPED = ("q", *_TIMES, *_TEXTS)
 _NAMES = (*Filters.model_fields, "least", "most")
 _YES_OR_NO = {"true": "Yes", "false": "No"}
@@ -44,7 +44,7 @@ _LABELS = {
     "approver": "Approved by",
     "config": "Configuration",
     "automatic": "Sent with no vote",
-    "asserted": "Asserted by a person",
+    "asserted": "Asserted",
 }
 
 Given = dict[str, str | list[str]]

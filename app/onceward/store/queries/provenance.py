@@ -50,8 +50,8 @@ def _within(filters: Filters, unit: str, decimals: int | None) -> ColumnElement[
     most = _LARGEST
     if filters.max_amount is not None:
         most = -rescaled(-filters.max_amount, unit, filters.decimals, decimals)  # Rounds down.
-    bounds = (literal(min(each, _LARGEST), BigInteger) for each in (least, most))
-    return and_(column.decimals == decimals, column.amount.between(*bounds))
+    low, high = (literal(min(each, _LARGEST), BigInteger) for each in (least, most))
+    return and_(column.decimals == decimals, column.amount.between(low, high))
 
 
 def _lines(*values: str) -> str | None:
