@@ -142,6 +142,7 @@ def test_memory_does_not_grow_with_the_history(world, monkeypatch, tmp_path):
     monkeypatch.setattr(export, "BATCH", 20)
     monkeypatch.setattr(checkpoints, "BATCH", 20)
     monkeypatch.setattr(verification, "EFFECTS_AT_ONCE", 20)
+    monkeypatch.setattr(verification, "EVENTS_AT_ONCE", 20)
     file, key = tmp_path / "all.jsonl", world.service.audit_keys[0].public
 
     def peak_after_adding(numbers):
