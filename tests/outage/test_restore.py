@@ -19,7 +19,7 @@ from tests.groups.support import previewed, run, start, started, take_turns
 from tests.outage.terminal import STEADY, credited, in_doubt, named, queued
 from tests.recovery.support import REQUEST_LOST, declined, recovering, spent
 from tests.support import postgres
-from tests.support.configs import KEY, LARGE, LOOKUP, credit
+from tests.support.configs import KEY, LARGE, LOOKUP, PRECONDITION, credit
 from tests.support.world import World, ok, refusal
 from tests.tasks.support import new, replayed
 
@@ -480,3 +480,18 @@ def test_a_group_step_in_a_backup_waits_and_is_then_stopped(world, back_up, monk
     assert refusal(start(again, waiting)) == (409, "wrong_state")
     again.work()
     assert credited(world) == {"ada": 1}
+
+
+def test_an_effect_whose_facts_were_lost_is_judged_before_it_is_sent(world, back_up):
+    rule = LARGE | {"when": "recent.amount > 10000", "per": "${facts.currency}"}
+    budget = {"name": "all", "unit": "USD", "limit": 50_000, "window": "total", "per": rule["per"]}
+    kind = KINDS["both"] | {"precondition": PRECONDITION}
+    world.configure(types={"credit": kind}, policy=[rule], budgets=[budget])
+    effect = world.admit(amount=20_000)
+    world, onceward = back_up()()
+    onceward("restored")
+    assert refusal(world.step("op", effect, "redeliver")) == (403, "policy_denied")
+    resume(onceward)
+    world.work("2h")
+    assert (world.status(effect)[0], world.provider.credits) == ("pending", [])
+    assert [(each["per"], each["held"]) for each in world.items("/v1/budgets")] == [("USD", 20_000)]

@@ -4,13 +4,22 @@ The checks judge Onceward's word against the facts. They import nothing of Oncew
 rule with it.
 """
 
-from tests.simulation.checks import authority, budgets, erasure, outcomes, pacing, repeats, twins
+from tests.simulation.checks import (
+    authority,
+    budgets,
+    erasure,
+    outcomes,
+    owners,
+    pacing,
+    repeats,
+    twins,
+)
 from tests.simulation.checks.promises import require
 
 
 class Checker:
     def __init__(self, run):
-        self._run = run
+        self._run, self._judged = run, []
 
     # What the provider sees
 
@@ -28,6 +37,9 @@ class Checker:
         broke = row["cause"]["code"] == "internal_error"
         require(not broke, "no internal error", intent, row["cause"]["message"])
         pacing.note_answers(run, intent)
+        if owners.note_read(run, intent):
+            self._judged.append(intent)
+        owners.check_decision(run, intent, before)
         if before and len(row["attempts"]) > len(before["attempts"]):
             self._attempted(intent, before)
         if row["erased"] and not before["erased"]:
@@ -36,6 +48,13 @@ class Checker:
         outcomes.check_outcome(run, intent, before)
         outcomes.check_next_step(intent)
         budgets.check_charge(intent)
+
+    def commit_seen(self):
+        """Comes once every row of a commit has been seen, since they draw on the same budgets."""
+        while self._judged:
+            intent = self._judged.pop()
+            budgets.check_limits(self._run, intent, counting_held=True)
+            owners.check_budget(self._run, intent, counting_held=True)
 
     def moved(self, intent):
         """Comes once the whole commit has been seen, since one effect in it can stop another."""
@@ -47,12 +66,15 @@ class Checker:
         """It is not admitted `anew` if it has had its purpose all along."""
         authority.check_permitted(self._run, intent)
         twins.check_admission(self._run, intent)
+        if intent.known:
+            owners.join(self._run, intent, intent.known.owner)
         if anew:
             repeats.check_rivals_at_admission(self._run, intent)
         if intent.row["held"]:
             budgets.check_limits(self._run, intent, counting_held=True)
 
     def _attempted(self, intent, before):
+        owners.check_known(self._run, intent, "was attempted")
         authority.check_attempt(self._run, intent)
         pacing.check_attempt(self._run, intent)
         authority.check_pin(self._run, intent)
@@ -61,6 +83,7 @@ class Checker:
         twins.check_attempt(self._run, intent)
         if before["held"]:
             budgets.check_limits(self._run, intent, counting_held=False)
+            owners.check_budget(self._run, intent, counting_held=False)
 
     # Once the faults have stopped and nothing is left to do
 

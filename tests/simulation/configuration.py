@@ -11,6 +11,10 @@ from tests.support import configs
 # The memo tells the provider's side of the simulation which intent a request is for.
 _LABELS = {"reference": "${effect.ref}", "memo": "${effect.key}"}
 _TOOLS = {"kind": "mcp", "base_url": "http://127.0.0.1:9100/mcp", "timeout": f"{rules.TIMEOUT}s"}
+_PER_OWNER = {"per": "${facts.owner}"}
+_POLICIES = rules.POLICIES | {rules.BY_OWNER: [rules.POLICIES["recent"][0] | _PER_OWNER]}
+_OWNERS_BUDGET = {"name": "owner", "unit": "USD", "limit": rules.OWNER_LIMIT, "window": "total"}
+_READS_OWNER = {"facts": {"owner": "${object.owner}", "read": "${object.read}"}}
 _OPS = {"kind": "worker", "timeout": f"{rules.TIMEOUT}s", "max_runtime": f"{rules.MAX_RUNTIME}s"}
 
 
@@ -27,8 +31,9 @@ def config(kinds, policy, budgets, repeat_window):
         billing={"auth": None, "timeout": f"{rules.TIMEOUT}s"},
         providers={"tools": _TOOLS, "ops": _OPS},
         types={kind.name: _type_for(kind) for kind in kinds},
-        policy=rules.POLICIES[policy],
-        budgets=[_budget(budget) for budget in budgets],
+        policy=_POLICIES[policy],
+        budgets=[_budget(budget) for budget in budgets]
+        + [_OWNERS_BUDGET | _PER_OWNER] * (policy == rules.BY_OWNER),
         retention=f"{rules.RETENTION}s",
         repeat_window=_duration(repeat_window),
     )
@@ -60,13 +65,14 @@ def _type(kind):
     if kind.evidence == "read_back":
         evidence |= configs.READ_BACK | {"every": "90s", "watch": "3m"}
     undoing = {"customer": "${params.customer}", "amount": "${params.amount}"}
+    precondition = configs.PRECONDITION | (_READS_OWNER if kind in rules.INSPECTED else {})
     purpose = "${effect.task}/" * kind.per_task + "${params.customer}"
     return configs.credit(
         expires_in=f"{rules.EXPIRES_IN}s",
         unique_by=purpose if kind.unique else None,
         repeat_window=_duration(kind.repeat_window),
         on_takeover="reject" if kind.rejected_on_takeover else "send",
-        precondition=configs.PRECONDITION if kind.precondition else None,
+        precondition=precondition if kind.precondition else None,
         request={
             "method": "POST",
             "path": "/customers/${params.customer}/credits",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
 
+from tests.simulation.owners import Known
 from tests.simulation.rules import Budget, Kind, Raise
 
 
@@ -78,6 +79,7 @@ class Intent:
     plain_answers: int = 0
     """Answers that left no doubt and were recorded."""
     lookup_failed: bool = False
+    known: Known | None = None
 
     @property
     def params(self):

@@ -106,7 +106,10 @@ class Provider:
         if intent:
             answer = listing.page(run, intent, request.url)
         elif request.url.path.startswith("/customers/"):
-            answer = httpx.Response(200, json={"active": not run.fault(0.1), "currency": "USD"})
+            owned = run.owners.read(request.url.path.rpartition("/")[2])
+            answer = httpx.Response(
+                200, json={"active": not run.fault(0.1), "currency": "USD", **owned}
+            )
         elif credit := self._credits.get(request.url.path.rpartition("/")[2]):
             body = {"id": credit.id, "status": credit.status(run.seconds)}
             answer = httpx.Response(200, json=body)

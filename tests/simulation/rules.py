@@ -28,6 +28,8 @@ POLICIES = {
         }
     ],
 }
+BY_OWNER, OWNER_LIMIT = "by-owner", 800
+"""A policy that also has a budget. Both count by the owner that the precondition reads."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,12 @@ IN_TASKS = (
     Kind("window-read", key=True, evidence="read_back", repeat_window=TYPE_WINDOW),
     Kind("unchecked", key=True, repeat_window=0),
     Kind("unique-in-task", lookup=True, unique=True, per_task=True),
+)
+INSPECTED = (
+    Kind("owned-key", key=True, precondition=True),
+    Kind("owned-read", lookup=True, precondition=True, evidence="read_back"),
+    Kind("owned-tool", tool=True, lookup=True, precondition=True),
+    Kind("owned-function", function=True, key=True, precondition=True),
 )
 PERISHABLE = Kind("perishable", key=True, rejected_on_takeover=True)
 

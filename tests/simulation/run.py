@@ -14,6 +14,7 @@ from onceward.store.queries import effects, events
 from tests.simulation.checker import Checker
 from tests.simulation.checks.promises import CLOSED, Violation, require
 from tests.simulation.dispatchers import Dispatchers
+from tests.simulation.owners import Owners
 from tests.simulation.people.crowd import People
 from tests.simulation.provider import Provider
 from tests.simulation.scheduler import Scheduler
@@ -67,6 +68,7 @@ class Run:
         self._rig, self._ledger = rig, rig.service.ledger
         self.provider_client, self.database = rig.service.provider_client, rig.service.database
         self.checker, self.provider = Checker(self), Provider(self)
+        self.owners, self.commits = Owners(self), 0
         self.tool_server = ToolServer(self)
         self._workers = Workers(self)
         self._dispatchers, self._people = Dispatchers(self), People(self)
@@ -150,6 +152,7 @@ class Run:
 
     def _witness(self, rows):
         changed, moved = [], []
+        self.commits += 1
         for document, needs_operator, due, alarm in rows:
             row = json.loads(document) | {
                 "needs_operator": needs_operator,
@@ -168,6 +171,7 @@ class Run:
                 self.note("onceward", f"{intent.name} is {_status(row)}")
                 moved.append((intent, before))
             self.checker.committed(intent, before)
+        self.checker.commit_seen()
         for intent, before in moved:
             self.checker.moved(intent)
             self._count(intent, before)

@@ -9,7 +9,7 @@ import pytest
 
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.admission import checks, duplicates, runs, twins
-from onceward.domain.authority import authorization, budgets, raises, recent, windows
+from onceward.domain.authority import authorization, budgets, facts, raises, recent, windows
 from onceward.domain.delivery import attempts, recovery
 from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.tickets import Ticket
@@ -29,6 +29,7 @@ from tests.simulation.run import simulate
 from tests.simulation.themes import (
     BUDGETS,
     COMPENSATION,
+    FACTS,
     IDENTITY,
     PAGES,
     RECENT,
@@ -118,6 +119,23 @@ def a_recount_reads_erased_parameters(patch):
 def recent_counts_only_the_effect_itself(patch):
     total = recent.total
     patch.setattr(recent, "total", lambda own, _, window: total(own, (), window))
+
+
+def nothing_waits_for_its_facts(patch):
+    patch.setattr(facts, "are_awaited", lambda *_: False)
+
+
+def facts_are_judged_only_once(patch):
+    patch.setattr(facts, "need_judging", lambda draft, *_: _has_first_facts(draft))
+
+
+def _has_first_facts(draft):
+    return draft.effect.state in UNSENT and draft.effect.facts and not draft.original.facts
+
+
+def a_group_is_ordered_by_admission(patch):
+    take_place = facts.take_place
+    patch.setattr(facts, "take_place", lambda effect, _: take_place(effect, effect.admitted_at))
 
 
 def a_replaced_instance_may_still_commit(patch):
@@ -239,6 +257,9 @@ GUARDS = (
     (a_link_keeps_one_value_for_each_name, "doubt is sticky", PAGES, 177),
     (a_recount_reads_erased_parameters, "budgets add up", BUDGETS, 53),
     (recent_counts_only_the_effect_itself, "authority is current", RECENT, 6),
+    (nothing_waits_for_its_facts, "limits have their facts", FACTS, 611),
+    (facts_are_judged_only_once, "budgets hold", FACTS, 28),
+    (a_group_is_ordered_by_admission, "authority is current", FACTS, 303),
     (a_replaced_instance_may_still_commit, "one instance holds a run", RUNS, 8),
     (a_retry_with_no_key_is_new, "once for each content", TASKS, 5),
     (a_retry_with_a_new_key_is_new, "once for each content", TASKS, 5),

@@ -14,7 +14,7 @@ from tests.simulation.themes import THEMES, seeds_of
 _EACH_THEME = list({theme.name: theme for theme in THEMES}.values())
 SEEDS = (*range(242), 269)
 """The last is the first seed in which a reworded repeat is refused."""
-POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 253))) for theme in _EACH_THEME]
+POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 286))) for theme in _EACH_THEME]
 _COUNT_FOR_A_WINDOW = ("verified", "rejected by an approver", "cancelled by an operator")
 _NEVER_COUNT = ("failed", "expired", "cancelled", "rejected")
 SITUATIONS = (
@@ -35,6 +35,8 @@ SITUATIONS = (
     *("sent at a pace", "pacing left paused", "pacing left lifted"),
     *("redelivered in a group", "crash amid a group step", "group step stopped", "member skipped"),
     *("room left by a rolling window", "spent under a raise", "raise ended early"),
+    *("judged on facts", "judged again on other facts", "judged on a null fact"),
+    *("cause over_budget", "cause awaiting_precondition"),
     *("erased on request", "erased by retention", "erased key replayed"),
     *(
         f"budget's {what} changed over erased effects"

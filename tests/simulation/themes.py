@@ -38,6 +38,10 @@ class Theme:
     def has_workers(self):
         return any(kind.function for kind in self.kinds)
 
+    @property
+    def has_owners(self):
+        return self.kinds[0] in rules.INSPECTED
+
     def first_authority(self, random):
         if self.reshapes_budgets:
             budget = Budget("lifetime", 700, "total", per_customer=True, kinds=self.kinds[:1])
@@ -93,6 +97,15 @@ COMPENSATION = Theme(
     reactions=_VERDICTS | dict.fromkeys(("verified", "failed"), (0.9, ("compensate",))),
 )
 RECENT = Theme("recent", (_KEY, _KEY, _LOOKUP), proposals=(3, 4), policies=("recent",))
+FACTS = Theme(
+    "facts",
+    (*rules.INSPECTED, *[rules.INSPECTED[0]] * 5),
+    proposals=(4, 6),
+    customers=("ada", "bob"),
+    policies=(*[rules.BY_OWNER] * 3, "lax"),
+    reactions={"verified": (0.3, ("erase", "govern"))},
+    severities=(0.3, 0.6, 1),
+)
 RUNS = Theme("runs", (rules.PERISHABLE, _LOOKUP), proposals=(0, 0), dependants=0.5, has_run=True)
 BUDGETS = Theme(
     "budgets",
@@ -120,14 +133,17 @@ TASKS = Theme(
     | dict.fromkeys(("expired", "cancelled", "rejected", "abandoned"), (1, ("ask_again",))),
     has_model=True,
 )
-THEMES = (
+_ROUND = (
     *(RECOVERY, PAGES, IDENTITY, TOOLS, COMPENSATION, TASKS),
     *(RECENT, WORKERS, RUNS, BUDGETS, TASKS),
 )
+THEMES = (*_ROUND, FACTS)
 
 
 def theme_of(seed):
-    return THEMES[seed % len(THEMES)]
+    """The two themes about `recent` take turns at one place in the round."""
+    turn, place = divmod(seed, len(_ROUND))
+    return FACTS if _ROUND[place] is RECENT and turn % 4 > 1 else _ROUND[place]
 
 
 def seeds_of(theme, seeds):

@@ -1,6 +1,7 @@
 """An effect is admitted and attempted only as the people had allowed at that moment."""
 
 from tests.simulation import rules
+from tests.simulation.checks import owners
 from tests.simulation.checks.promises import counts, require, seconds_of
 
 
@@ -36,6 +37,7 @@ def _approvals_needed(run, intent):
         "strict": 1 + large,
         "no-bob": 0,
         "recent": _recent_amount(run, intent) > rules.LARGE,
+        rules.BY_OWNER: owners.recent_amount(run, intent) > rules.LARGE,
     }
     amended = any(each.amended for each in (intent, *intent.after))
     return max(by_policy[run.authority.policy], amended, bool(intent.repeats))

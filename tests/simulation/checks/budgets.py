@@ -11,7 +11,9 @@ _MOST_TOO_LONG = 121 / 120
 
 def check_charge(intent):
     charged = intent.row["held"] or bool(intent.row["spent_at"])
-    require(charged == counts(intent), "budgets add up", intent, "is mischarged")
+    is_unjudged = intent.row["awaits_facts"] and intent.row["outcome"] == "not_happened"
+    owed = counts(intent) and not is_unjudged
+    require(charged == owed, "budgets add up", intent, "is mischarged")
 
 
 def check_limits(run, intent, *, counting_held):

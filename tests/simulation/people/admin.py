@@ -11,6 +11,7 @@ from onceward.ledger.admin import erasure, pauses, principals
 from onceward.ledger.admin.configure import apply_config
 from onceward.ledger.queries.budgets import list_budgets
 from tests.simulation import configuration, rules
+from tests.simulation.checks import owners
 from tests.simulation.checks.budgets import check_total
 from tests.simulation.checks.erasure import check_nothing_left
 from tests.simulation.people.cast import AGENTS, APPROVERS, AS, ROLES, Actor
@@ -67,6 +68,10 @@ class Admin(Actor):
     async def _reconfigure(self, _):
         if self._run.theme.reshapes_budgets:
             await self.reshape_budgets()
+        elif self._run.theme.has_owners:
+            self._authority.policy = self._random.choice(self._run.theme.policies)
+            self._run.owners.were_limited |= self._authority.policy == rules.BY_OWNER
+            self._apply(self._authority.budgets)
         else:
             self._authority.policy = self._random.choice(list(rules.POLICIES))
             self._apply(rules.usual_budgets(self._random.choice(rules.LIMITS)))
@@ -100,6 +105,9 @@ class Admin(Actor):
                 query = requests.BudgetQuery(name=budget.name, per=customer)
                 [shown] = run.read(list_budgets, AS["op"], query).items
                 check_total(run, budget, customer, shown)
+        for owner in ("north", "south") if self._authority.policy == rules.BY_OWNER else ():
+            query = requests.BudgetQuery(name="owner", per=owner)
+            owners.check_total(run, owner, *run.read(list_budgets, AS["op"], query).items)
 
     def _apply(self, budgets):
         authority = self._authority

@@ -15,7 +15,7 @@ from onceward.cli.effects.filters import (
     with_filter_flags,
 )
 from onceward.cli.remote import AsJson, connect
-from onceward.contract.vocabulary import State
+from onceward.contract.vocabulary import CauseCode, State
 
 NOT_VERIFIED = 3
 """The exit status of `propose --wait` for an effect that was admitted and is not verified."""
@@ -144,7 +144,9 @@ def propose(
         display.note_if_twin(effect)
         if wait and not (effect.state.closed or effect.needs_operator):
             # The id is printed first, so that it is known even if the wait is interrupted.
-            rendering.print_note(f"{effect.id} is {effect.state}. Waiting up to {timeout}.")
+            is_unread = effect.cause.code is CauseCode.AWAITING_PRECONDITION
+            standing = "being checked at the provider" if is_unread else effect.state
+            rendering.print_note(f"{effect.id} is {standing}. Waiting up to {timeout}.")
             effect = client.wait(effect, timeout=longest.total_seconds())
     steps.report(effect, as_json)
     if wait and effect.state is not State.VERIFIED:
