@@ -18,21 +18,26 @@ from tests.console.support import Visitor, billing
 from tests.support.configs import LARGE, credit
 from tests.support.world import ok, refusal
 
+COLUMNS = ("configs", "approvers", "automatic", "asserted")
+
 
 def found(world, **filters):
     return [each["key"].removeprefix("task/") for each in world.items("/v1/effects", **filters)]
 
 
-def assert_the_migration_finds_the_same(world):
-    columns = ("configs", "approvers", "automatic", "asserted")
-    query = f"SELECT {', '.join(columns)} FROM onceward_effects ORDER BY position"
-    before = rows(world, query)
-    tamper(world, *(f"ALTER TABLE onceward_effects DROP COLUMN {name}" for name in columns))
+def migrate_again(world):
+    tamper(world, *(f"ALTER TABLE onceward_effects DROP COLUMN {name}" for name in COLUMNS))
     migration = Path(__file__).parents[2] / "alembic/versions/0003_format_3.py"
     with world.service.database.dialect.engine.connect() as connection:
         with Operations.context(MigrationContext.configure(connection)):
             runpy.run_path(str(migration))["_add_provenance"]()
         connection.commit()
+
+
+def assert_the_migration_finds_the_same(world):
+    query = f"SELECT {', '.join(COLUMNS)} FROM onceward_effects ORDER BY position"
+    before = rows(world, query)
+    migrate_again(world)
     assert rows(world, query) == before
 
 

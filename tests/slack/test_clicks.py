@@ -161,16 +161,16 @@ def test_a_click_after_the_expiry_is_too_late(team):
     assert team.voters(effect) == []
 
 
-def test_a_button_from_before_the_facts_were_read_still_counts(one_team):
+def test_a_button_from_before_the_facts_were_read_is_refused(one_team):
     one_team.ask_in_slack(precondition=PRECONDITION)
     effect, message = one_team.ask()
     assert "The provider says" in json.dumps(message) and "currency:" in text_of(message)
     button = json.loads(buttons_of(message)["Approve"]["value"])
     buttons_of(message)["Approve"]["value"] = json.dumps(button | {"version": 1})
 
-    one_team.click(message, "Approve")
+    assert "The provider has answered since" in one_team.click(message, "Approve")
 
-    assert button["version"] > 1 and one_team.voters(effect) == ["lead"]
+    assert button["version"] > 1 and one_team.voters(effect) == []
 
 
 def test_a_true_button_counts_only_on_the_services_own_message(one_team):

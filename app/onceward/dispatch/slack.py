@@ -2,12 +2,17 @@
 
 from datetime import timedelta
 
+import structlog
+
+from onceward.contract.problems import Unavailable
 from onceward.dispatch.duty import Duty
 from onceward.ledger.admin.configure import current_catalog
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.slack import updates
 from onceward.slack.app import apps_in
 from onceward.slack.socket_mode import Connection
+
+log = structlog.get_logger()
 
 
 class MessageUpdater(Duty):
@@ -23,8 +28,17 @@ class MessageUpdater(Duty):
         if outdated is None:
             return self.poll
         for id, mark in outdated.items():
-            await self._ledger.call_unthrottled(updates.update, id, mark)
+            await self._update(id, mark)
         return timedelta(seconds=0 if len(outdated) == updates.MOST_AT_ONCE else 1)
+
+    async def _update(self, id: str, mark: str) -> None:
+        try:
+            await self._ledger.call_unthrottled(updates.update, id, mark)
+        except Unavailable:
+            raise
+        except Exception:
+            log.exception("message cannot be updated", message=id)
+            await self._ledger.call_unthrottled(updates.pass_over, id, mark)
 
 
 class SocketKeeper(Duty):

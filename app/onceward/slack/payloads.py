@@ -1,6 +1,6 @@
 """The parts of Slack's interactions that are read, and the form that asks for a reason."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field, Json, TypeAdapter
 
@@ -10,7 +10,7 @@ from onceward.domain.slack.blocks import plain, section
 from onceward.domain.slack.clicks import Button, Click
 
 REASON = "reason"
-_FORM = "onceward_reject"
+_FormId = Literal["onceward_reject"]
 _Id = Annotated[str, Field(pattern=r"^[A-Z0-9]{1,40}$")]
 
 
@@ -77,7 +77,7 @@ class _State(BaseModel):
 
 
 class _View(BaseModel):
-    callback_id: Literal["onceward_reject"]
+    callback_id: _FormId
     private_metadata: Json[_Origin]
     state: _State
 
@@ -104,12 +104,12 @@ def reason_form(title: str, place: Place, button: Button) -> JsonObject:
         "type": "input",
         "block_id": REASON,
         "label": plain("Why do you reject it?"),
-        "hint": plain("The agent and the channel will see this."),
+        "hint": plain("The agent will see this, and the channel may."),
         "element": field,
     }
     return {
         "type": "modal",
-        "callback_id": _FORM,
+        "callback_id": get_args(_FormId)[0],
         "private_metadata": _Origin(place=place, button=button).model_dump_json(),
         "title": plain("Reject"),
         "submit": plain("Reject"),

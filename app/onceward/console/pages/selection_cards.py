@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from onceward.console.effect.reading import Reading, reading
 from onceward.contract.vocabulary import State, Step
 from onceward.domain.admission import staged
+from onceward.domain.views.cautions import caution_for
 from onceward.ledger.queries.effect_detail import EffectDetail
 from onceward.ledger.queries.selection import Selected
 
@@ -28,7 +29,7 @@ def card_of(detail: EffectDetail, form: Mapping[str, str]) -> Card:
     behind = [reading(each, detail.staged[each.id].preview) for each in dependants.items]
     seen = f"{effect.version} {effect.digest} {detail.review.follows}"
     has_warnings = any(each.warnings for each in (shown, *behind))
-    needs_care = has_warnings or effect.repeat_of or dependants.next_cursor
+    needs_care = has_warnings or caution_for(effect) or dependants.next_cursor
     # A tick survives a refused form only if it was for the effect as it is shown now.
     is_ticked = form.get(effect.id) == seen if form else not needs_care
     return Card(detail, shown, behind, seen, is_ticked, form.get(effect.id, seen) != seen)

@@ -212,7 +212,7 @@ def changed(
     if change.links is None:
         return _with_rights(principal, change)
     for link in change.links:
-        if slack_links.is_meant(link):
+        if slack_links.is_slack_link(link):
             holders = {name for name, each in known.items() if link in each.links}
             slack_links.require_usable(link, holders - {principal.name})
         elif link not in known and not is_email(link):

@@ -13,7 +13,7 @@ def link_for(team: str, user: str) -> str:
     return f"{_PREFIX}{team}/{user}"
 
 
-def is_meant(link: str) -> bool:
+def is_slack_link(link: str) -> bool:
     return link.lower().startswith(_PREFIX)
 
 
@@ -21,5 +21,5 @@ def require_usable(link: str, other_holders: Iterable[str]) -> None:
     """A shared link would make one person of two principals, and a click could be either's."""
     if not _LINK.fullmatch(link):
         raise Invalid.at("links", "write the ids of a team and a user, as slack:T0123/U0456")
-    for holder in other_holders:
+    if holder := min(other_holders, default=None):
         raise Invalid.at("links", f"{link} is linked to {holder}; remove it there first")

@@ -33,6 +33,7 @@ def approve(
     reason: str | None,
     authority: Authority,
     after: After,
+    saw_facts: bool = True,
 ) -> None:
     if authorization.proposed(voter, draft.effect):
         raise Forbidden("Whoever proposed an effect cannot approve it. Ask another approver.")
@@ -72,7 +73,7 @@ def approve(
         summary=effect.summary,
         params=draft.settings.masked(effect.params),
         charge=effect.charge,
-        facts=effect.facts,
+        facts=effect.facts if saw_facts else None,
         requirements=effect.requirements,
     )
 

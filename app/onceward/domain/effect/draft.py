@@ -72,7 +72,9 @@ class Draft:
             [name for name, value in vars(effect).items() if value is not before[name]]
         )
         data.update({name: vars(effect)[name] for name in fields & {"cause", "outcome"}})
-        voided = () if effect.erased else effect.provenance.voided_by(kind, effect.votes)
+        voided = (
+            () if effect.erased else effect.provenance.voided_by([vote.by for vote in effect.votes])
+        )
         effect.provenance = effect.provenance.after(kind, by, self.config, voided)
         self.changes.append(
             Change(kind, by, EventData(**data), effect.copy(), fields, self.config, voided)

@@ -23,6 +23,7 @@ from onceward.domain.effect.provenance import DECISIONS, Provenance
 
 GENESIS = ""
 EFFECT_JSON = TypeAdapter(Effect)
+_PROVENANCE_JSON = TypeAdapter(Provenance)
 _WITHOUT_DEFAULT = frozenset(
     each.name for each in fields(Effect) if each.default is each.default_factory is MISSING
 )
@@ -66,6 +67,8 @@ def entry_for(change: Change, previous_hash: str, salt: str) -> Entry:
     named = _naming(change.kind, change.config)
     if change.voided:
         named["voided"] = change.voided
+    if change.kind is EventKind.ERASED and effect.provenance.inferred:
+        named["provenance"] = _PROVENANCE_JSON.dump_python(effect.provenance, mode="json")
     lasting = to_json({name: values[name] for name in names - ERASABLE} | named).decode()
     erasable = to_json({name: values[name] for name in names & ERASABLE}).decode()
     header = (effect.id, effect.version, change.kind, effect.state, effect.updated_at, change.actor)
@@ -104,9 +107,14 @@ def rebuild(
         config = document.pop("config", None)
         if not config and entry.kind in DECISIONS and (config := config_at(entry.position)):
             provenance = replace(provenance, inferred=True)
-        provenance = provenance.after(entry.kind, entry.actor, config, document.pop("voided", ()))
-        if entry.payload:
-            document |= json.loads(entry.payload)["changes"]
+        erasable = json.loads(entry.payload)["changes"] if entry.payload else {}
+        voided = document.pop("voided", ())
+        if "votes" in erasable and entry.kind is not EventKind.ERASED:
+            voided = provenance.voided_by([vote["by"] for vote in erasable["votes"]])
+        provenance = provenance.after(entry.kind, entry.actor, config, voided)
+        if restated := document.pop("provenance", None):
+            provenance = _PROVENANCE_JSON.validate_python(restated)
+        document |= erasable
     return EFFECT_JSON.validate_python(document | {"provenance": provenance})
 
 

@@ -1,12 +1,12 @@
 """Under which rules an effect was decided, and with whose approval.
 
 It follows from the parts of events that no erasure removes, so an erased effect keeps it.
+The first release's events tell of lost votes only in their payloads, so an erasure restates it.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from onceward.contract.values import Vote
 from onceward.contract.vocabulary import EventKind
 
 DECISIONS = frozenset(
@@ -18,7 +18,6 @@ DECISIONS = frozenset(
     }
 )
 """The events that name the configuration in force."""
-_TELLING = (EventKind.REVOKED, EventKind.AMENDED, EventKind.REDELIVERED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +37,9 @@ class Provenance:
     def approvers(self) -> tuple[str, ...]:
         return _joined(self.senders, self.voters)
 
-    def voided_by(self, kind: EventKind, votes: Sequence[Vote]) -> tuple[str, ...]:
-        """Whose votes an event that leaves `votes` takes away, where its kind does not tell."""
-        if not self.voters or kind in _TELLING:
-            return ()
-        return tuple(name for name in self.voters if all(vote.by != name for vote in votes))
+    def voided_by(self, standing: Collection[str]) -> tuple[str, ...]:
+        """Whose votes an event takes away, if it leaves the votes of `standing`."""
+        return tuple(name for name in self.voters if name not in standing)
 
     def after(
         self, kind: EventKind, actor: str, config: str | None, voided: Collection[str]

@@ -7,9 +7,10 @@ from html import escape
 from onceward.contract.currencies import decimals_of
 from onceward.contract.display import visible
 from onceward.contract.primitives import JsonObject
+from onceward.contract.values import Charge
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import State, Step
-from onceward.domain.slack.card import LONGEST_PART, Card
+from onceward.domain.slack.card import LONGEST_PART, Card, ConsoleOnly, one_line
 from onceward.domain.slack.clicks import Button
 
 ACTION_PREFIX = "onceward_"
@@ -31,14 +32,19 @@ def message_for(effect: Effect, card: Card, frame: Frame) -> JsonObject:
         blocks += [_markup(f"*{heading}*"), section(text)]
     blocks += [{"type": "divider"}, section(card.status)]
     is_pending = effect.state is State.PENDING
-    if is_pending and card.console_only:
+    if is_pending and card.console_only is ConsoleOnly.UNREAD:
+        blocks.append(section("It can be approved here once the provider has answered."))
+    elif is_pending and card.console_only:
         blocks.append(section(f"It can be approved only in the console: {card.console_only}."))
     if is_pending:
         approve = [] if card.console_only else [_button(effect, Step.APPROVE, "primary")]
         buttons = [*approve, _button(effect, Step.REJECT, "danger")]
         blocks.append({"type": "actions", "elements": buttons})
     headline = "Approval needed" if is_pending else "No longer waiting"
-    return {"text": f"{headline}: {_named(effect)}", "blocks": [*blocks, _footer(effect, frame)]}
+    return {
+        "text": f"{headline}: {_named(effect, card.charge)}",
+        "blocks": [*blocks, _footer(effect, frame)],
+    }
 
 
 def amended_message(effect: Effect, frame: Frame) -> JsonObject:
@@ -61,7 +67,7 @@ def _opening(frame: Frame) -> Iterator[JsonObject]:
     if frame.mention:
         ids = (f"<!subteam^{id}>" if id[0] == "S" else f"<@{id}>" for id in frame.mention)
         yield {"type": "section", "text": {"type": "mrkdwn", "text": " ".join(ids)}}
-    if text := " ".join(frame.text.split()):
+    if text := one_line(frame.text):
         yield section(visible(text)[: LONGEST_PART // 2])
 
 
@@ -85,8 +91,7 @@ def _markup(text: str) -> JsonObject:
     return {"type": "context", "elements": [{"type": "mrkdwn", "text": text, "verbatim": True}]}
 
 
-def _named(effect: Effect) -> str:
+def _named(effect: Effect, charge: Charge | None) -> str:
     """For the line that a phone shows, which is markup. An agent may have chosen the unit."""
-    charge = effect.charge
     is_money = charge and charge.unit.isalpha() and decimals_of(charge.unit) is not None
     return f"{effect.type}, {charge}" if is_money else effect.type

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from onceward.contract.display import visible
+from onceward.contract.display import MASK, visible
 from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.values import Charge
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import CauseCode, Outcome, State
 from onceward.domain.authority.directory import Directory
 from onceward.domain.views import deception, needs
+from onceward.domain.views.cautions import Caution, caution_for
 
 LONGEST_PART = 2800
 """Slack takes 3,000 characters in a section."""
-_LONGEST_TITLE = 300
 _BEFORE_FACTS = (CauseCode.AWAITING_PRECONDITION, CauseCode.FACTS_MISSING)
 
 
@@ -27,6 +27,7 @@ class ConsoleOnly(StrEnum):
     TOO_LONG = "it is too long to show whole"
     DECEPTIVE = "it has text that could deceive"
     EMAIL = "it sends an email"
+    UNREAD = "what the provider says has not been read yet"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,9 +35,11 @@ class Setting:
     """What is known of an effect beyond its own fields."""
 
     has_sensitive: bool
+    has_sensitive_charge: bool
+    is_irreversible: bool
     is_staged: bool
     is_email: Callable[[], bool]
-    """It renders the request, so it is asked last."""
+    """It renders the request, so it is asked only if need be."""
     awaits_facts: bool
     money: Mapping[str, str]
     """The parameters that are amounts, in major units."""
@@ -51,7 +54,9 @@ class Card:
     parts: dict[str, str]
     """Each text by its heading."""
     status: str
-    console_only: ConsoleOnly | None
+    charge: Charge | None
+    """None also if the channel must not see it."""
+    console_only: ConsoleOnly | Caution | None
 
 
 def card_of(effect: Effect, setting: Setting) -> Card:
@@ -59,20 +64,19 @@ def card_of(effect: Effect, setting: Setting) -> Card:
     console_only = _why_console_only(effect, setting, parts)
     if console_only in (ConsoleOnly.TOO_LONG, ConsoleOnly.DECEPTIVE, ConsoleOnly.EMAIL):
         parts = {}
-    title = _one_line(effect.summary)
-    if len(title) > _LONGEST_TITLE or _deceives(title):
-        title = effect.type
+    title = one_line(effect.summary)
     return Card(
-        title=title or effect.type,
+        title=title if title and _is_showable(title) else effect.type,
         parts={heading: text for heading, text in parts.items() if _is_showable(text)},
-        status=_status(effect, setting.directory)[: LONGEST_PART // 2],
+        status=_status(effect, setting)[: LONGEST_PART // 2],
+        charge=None if setting.has_sensitive_charge else effect.charge,
         console_only=console_only,
     )
 
 
 def _why_console_only(
     effect: Effect, setting: Setting, parts: Mapping[str, str]
-) -> ConsoleOnly | None:
+) -> ConsoleOnly | Caution | None:
     if setting.has_sensitive:
         return ConsoleOnly.SENSITIVE
     if setting.is_staged:
@@ -82,13 +86,16 @@ def _why_console_only(
     shown = [effect.params, effect.summary, effect.reason, effect.subject, effect.facts]
     if any(map(_deceives, deception.texts_in([*shown, *parts.values()]))):
         return ConsoleOnly.DECEPTIVE
-    return ConsoleOnly.EMAIL if setting.is_email() else None
+    if setting.is_email():
+        return ConsoleOnly.EMAIL
+    return caution_for(effect) or (ConsoleOnly.UNREAD if setting.awaits_facts else None)
 
 
 def _parts(effect: Effect, setting: Setting) -> dict[str, str]:
     facts = "Nothing has been read yet." if setting.awaits_facts else _lines(effect.facts or {}, {})
     parts = {
-        "Amount": _one_line(str(effect.charge or "")),
+        "Amount": MASK if setting.has_sensitive_charge else one_line(str(effect.charge or "")),
+        "Take note": "\n".join(_notes(effect, setting)),
         "An approver amended it": _amendment(effect, setting),
         "Parameters": _lines(effect.params, setting.money),
         "The provider says": facts,
@@ -97,9 +104,16 @@ def _parts(effect: Effect, setting: Setting) -> dict[str, str]:
     return {heading: text for heading, text in parts.items() if text}
 
 
+def _notes(effect: Effect, setting: Setting) -> Iterator[str]:
+    if effect.compensates:
+        yield f"It compensates for {effect.compensates}."
+    if setting.is_irreversible:
+        yield "It cannot be undone."
+
+
 def _amendment(effect: Effect, setting: Setting) -> str:
-    if setting.proposed_charge:
-        return _one_line(f"It was proposed as {setting.proposed_charge}.")
+    if setting.proposed_charge and not setting.has_sensitive_charge:
+        return one_line(f"It was proposed as {setting.proposed_charge}.")
     return "Its parameters are not as they were proposed." if setting.is_amended else ""
 
 
@@ -112,12 +126,12 @@ def _claims(effect: Effect, directory: Directory) -> Iterator[str]:
 def _lines(values: JsonObject, money: Mapping[str, str]) -> str:
     return "\n".join(
         f"{name if name.isidentifier() else _quoted(name)}: "
-        f"{_one_line(money[name]) if name in money else _quoted(value)}"
+        f"{one_line(money[name]) if name in money else _quoted(value)}"
         for name, value in values.items()
     )
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
@@ -126,24 +140,29 @@ def _quoted(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _status(effect: Effect, directory: Directory) -> str:
-    voters = " and ".join(directory.label(vote.by) for vote in effect.approval.votes)
+def _status(effect: Effect, setting: Setting) -> str:
+    voters = " and ".join(setting.directory.label(vote.by) for vote in effect.approval.votes)
     if effect.state is State.PENDING:
         needed = map(needs.who_is_needed, needs.worth_naming(effect.approval.needed))
         lines = [f"Approved so far by {voters}."] if voters else []
         return "\n".join([*lines, *(f"It needs {each}" for each in needed)]) or "It is pending."
     if effect.state.closed and effect.outcome is Outcome.NOT_HAPPENED:
-        return _why_not_done(effect, directory)
+        return _why_not_done(effect, setting)
     if effect.facts is None and effect.cause.code in _BEFORE_FACTS:
         return "Nothing is sent until it has been checked at the provider."
     return f"Approved by {voters}." if voters else "It needs no approval."
 
 
-def _why_not_done(effect: Effect, directory: Directory) -> str:
+def _why_not_done(effect: Effect, setting: Setting) -> str:
     # A provider's refusal may quote what is sensitive, and an agent words its own cancellation.
-    if effect.state is State.REJECTED:
-        return visible(directory.named_in(effect.cause.message))
-    ending = "was cancelled" if effect.state is State.CANCELLED else effect.state
+    message, is_rejected = effect.cause.message, effect.state is State.REJECTED
+    if is_rejected and not setting.has_sensitive:
+        return visible(setting.directory.named_in(message))
+    if effect.cause.code is CauseCode.REJECTED_BY_APPROVER:
+        who, _, _reason = message.partition(": ")
+        return visible(setting.directory.named_in(f"{who}."))
+    was_stopped = is_rejected or effect.state is State.CANCELLED
+    ending = f"was {effect.state}" if was_stopped else effect.state
     return f"It {ending}, and nothing was done."
 
 

@@ -51,6 +51,14 @@ def require_same_content(button: Button, effect: Effect) -> None:
         )
 
 
+def require_facts_shown(shown: Effect, effect: Effect) -> None:
+    if effect.facts and shown.facts is None:
+        raise VersionConflict(
+            "The provider has answered since this button was made. "
+            "Read the updated message, then decide."
+        )
+
+
 def refuse_unknown_message(effect: Effect) -> NoReturn:
     """Whoever else can post as the app could put a true button under a false description."""
     if effect.state is not State.PENDING:

@@ -52,7 +52,7 @@ def list_revisions(
     return Page(items=items, next_cursor=page.next_cursor)
 
 
-# The next three check no caller. They are for commands that can open the database.
+# A use case that takes no credential is for commands that can open the database.
 
 
 @reads

@@ -5,6 +5,7 @@ from functools import partial
 from onceward.catalog.preview import Preview
 from onceward.contract.primitives import JsonObject
 from onceward.contract.views import Effect as EffectView
+from onceward.contract.vocabulary import Reversibility
 from onceward.domain.authority.directory import Directory
 from onceward.domain.effect.context import Unevaluable
 from onceward.domain.effect.draft import Draft
@@ -65,13 +66,16 @@ def content(uow: UnitOfWork, effect: Effect, digest: str, params: JsonObject) ->
 
 def card_for(uow: UnitOfWork, effect: Effect) -> Card:
     # A dependency may be in this very batch, and not stored yet. The card shows nothing of it.
-    review, settings = review_of(uow, AS_SERVICE, effect, {}), uow.type_of(effect).settings
+    review, effect_type = review_of(uow, AS_SERVICE, effect, {}), uow.type_of(effect)
+    settings = effect_type.settings
     charges = review.changes.charge if review.changes else None
     setting = Setting(
         has_sensitive=not settings.sensitive.isdisjoint(effect.params),
+        has_sensitive_charge=not settings.sensitive.isdisjoint(effect_type.charge_params),
+        is_irreversible=effect_type.spec.reversibility is Reversibility.IRREVERSIBLE,
         is_staged=bool(effect.after) or slack_messages.has_staged(uow.tx, effect.id),
         is_email=partial(_is_email, review.preview),
-        awaits_facts=settings.has_precondition and effect.facts is None,
+        awaits_facts=bool(settings.facts) and effect.facts is None,
         money=review.preview.money(),
         is_amended=effect.amended,
         proposed_charge=charges[0] if charges else None,

@@ -52,6 +52,12 @@ def update(uow: UnitOfWork, id: str, mark: str) -> None:
         slack_messages.put(uow.tx, message)
 
 
+@writes
+def pass_over(uow: UnitOfWork, id: str, mark: str) -> None:
+    """Leaves a message as it is until its effect changes again, so that it holds up no other."""
+    slack_messages.set_mark(uow.tx, id, mark)
+
+
 def _rewriting(uow: UnitOfWork, message: Message, effect: Effect, latest: Effect) -> Draft | None:
     if not message.ts or effect.erased:
         return None

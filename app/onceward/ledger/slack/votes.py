@@ -8,7 +8,7 @@ from onceward.contract.requests import Approve, Reasoned
 from onceward.contract.validation import validated
 from onceward.contract.vocabulary import Role, State, Step
 from onceward.domain.authority.principals import Credential, Principal
-from onceward.domain.effect import steps
+from onceward.domain.effect import history, steps
 from onceward.domain.effect.model import Effect
 from onceward.domain.slack import clicks
 from onceward.domain.slack.clicks import Click
@@ -29,11 +29,14 @@ class _Checked(NamedTuple):
 def approve(uow: UnitOfWork, click: Click) -> Taken:
     credential, person, effect = _checked(uow, click, lock=True)
     button = click.button
-    since = events.of_stream(uow.tx, effect.id)[button.version :]
+    entries = events.of_stream(uow.tx, effect.id)
+    until, since = entries[: button.version], entries[button.version :]
     clicks.require_unspent(person, (entry.view() for entry in since), effect)
     # Something may have been staged behind it since the button was made.
     if effect.state is State.PENDING and (why := messages.card_for(uow, effect).console_only):
         raise Forbidden(f"It can be approved only in the console: {why}.")
+    if effect.state is State.PENDING and until and since:
+        clicks.require_facts_shown(history.rebuild(until), effect)
     request = Approve(version=button.version, digest=button.digest)
     return take_as_seen.work(uow, credential, effect.id, Step.APPROVE, request)
 

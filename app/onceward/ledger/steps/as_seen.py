@@ -10,7 +10,7 @@ from typing import Any
 
 from onceward.contract import views
 from onceward.contract.problems import Invalid, VersionConflict
-from onceward.contract.requests import Amend, StepRequest
+from onceward.contract.requests import Amend, Approve, StepRequest
 from onceward.contract.vocabulary import State, Step
 from onceward.domain.admission import staged
 from onceward.domain.authority.principals import Credential, Principal
@@ -64,7 +64,7 @@ def take_as_seen(
     """
     person = uow.caller(credential)
     stored = uow.find(person, effect_id, lock=True)
-    effect = stored.effect
+    effect = then = stored.effect
     if request.version is not None and request.version != effect.version:
         if not 0 < request.version < effect.version:
             raise VersionConflict("It is not as you saw it. Read it again, then decide.")
@@ -83,6 +83,11 @@ def take_as_seen(
         if follows not in (None, mark_of(uow, after)):
             raise seen.refusal(seen.Changed.DEPENDENCY, effect)
         staged.require_checked(effect, changed_amounts(uow, effect, after, person), checked)
+    if isinstance(request, Approve):
+        saw_facts = then.facts is not None
+        return Taken(
+            decide.approve.work(uow, credential, effect_id, request, saw_facts), is_repeat=False
+        )
     return Taken(USE_CASES[step].work(uow, credential, effect_id, request), is_repeat=False)
 
 

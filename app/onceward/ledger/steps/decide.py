@@ -14,12 +14,18 @@ from onceward.ledger.steps.step import act
 
 
 @writes
-def approve(uow: UnitOfWork, credential: Credential, effect_id: str, request: Approve) -> Effect:
+def approve(
+    uow: UnitOfWork,
+    credential: Credential,
+    effect_id: str,
+    request: Approve,
+    saw_facts: bool = True,
+) -> Effect:
     voter = uow.caller(credential, Role.APPROVER)
 
     def vote(draft: Draft) -> None:
         authority, after = authority_of(uow, draft), dependencies_of(uow, draft.effect)
-        votes.approve(draft, voter, request.digest, request.reason, authority, after)
+        votes.approve(draft, voter, request.digest, request.reason, authority, after, saw_facts)
 
     return act(uow, voter, effect_id, request, vote)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import String, cast, delete, func, select
+from sqlalchemy import String, cast, delete, func, select, update
 
 from onceward.contract.vocabulary import State
 from onceward.store.engine.database import Transaction
@@ -62,6 +62,10 @@ def has_staged(tx: Transaction, effect: str) -> bool:
 
 def put(tx: Transaction, message: Message) -> None:
     tx.upsert(_messages, [asdict(message)])
+
+
+def set_mark(tx: Transaction, id: str, mark: str) -> None:
+    tx.execute(update(_messages).filter_by(id=id).values(mark=mark))
 
 
 def forget(tx: Transaction, id: str) -> None:
