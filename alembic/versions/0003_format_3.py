@@ -5,6 +5,7 @@ import json
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -329,10 +330,11 @@ def _add_provenance() -> None:
         "SELECT position, id, document FROM onceward_effects "
         "WHERE position > :last ORDER BY position LIMIT 1000"
     )
-    events = sa.text(
-        "SELECT stream, position, kind, actor FROM onceward_events "
-        "WHERE stream IN :ids ORDER BY stream, seq"
-    ).bindparams(sa.bindparam("ids", expanding=True))
+    events = sa.text("""
+        SELECT stream, position, kind, actor,
+            CASE WHEN kind <> 'erased' AND payload LIKE '%"votes":%' THEN payload END
+        FROM onceward_events WHERE stream IN :ids ORDER BY stream, seq
+    """).bindparams(sa.bindparam("ids", expanding=True))
     store = sa.text("""
         UPDATE onceward_effects SET configs = :configs, approvers = :approvers,
             automatic = :automatic, asserted = :asserted,
@@ -353,7 +355,7 @@ def _add_provenance() -> None:
         last = rows[-1].position
 
 
-def _member(document: str | None, outer: str, inner: str) -> str | None:
+def _member(document: str | None, outer: str, inner: str) -> Any:
     try:
         return json.loads(document)[outer][inner]
     except (ValueError, LookupError, TypeError):
@@ -370,10 +372,12 @@ def _is_asserted(document: str, by_people: set[str]) -> bool:
 def _provenance_of(events: list[sa.Row], applied: list[tuple[int, str]]) -> dict[str, object]:
     """`domain.effect.provenance`, as it is in this format."""
     configs, voters, senders, automatic = [], {}, {}, False
-    for _, position, kind, actor in events:
+    for _, position, kind, actor, payload in events:
         earlier = bisect_left(applied, (position,))
         if kind in DECISIONS and earlier and configs[-1:] != [applied[earlier - 1][1]]:
             configs.append(applied[earlier - 1][1])
+        if voters and (votes := _member(payload, "changes", "votes")) is not None:
+            voters = {name: None for name in voters if any(vote["by"] == name for vote in votes)}
         if kind == "approved":
             voters[actor] = None
         elif kind == "revoked":

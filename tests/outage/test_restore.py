@@ -16,6 +16,7 @@ from onceward.ledger.queries.health import report
 from onceward.store.queries import group_steps
 from tests.console.support import Visitor
 from tests.groups.support import previewed, run, start, started, take_turns
+from tests.notify import test_reminders as reminders
 from tests.outage.terminal import STEADY, credited, in_doubt, named, queued
 from tests.recovery.support import REQUEST_LOST, declined, recovering, spent
 from tests.support import postgres
@@ -124,6 +125,16 @@ def test_during_a_hold_no_effect_claims_that_it_did_not_happen(world, back_up):
     world.work()
     world, _ = bring_back()
     assert world.get(effect)["advice"].startswith("It may or may not have happened")
+
+
+def test_a_reminder_is_made_after_a_hold_and_not_during_it(world, back_up):
+    reminders.configure(world, reminders.REMINDER)
+    world.admit("ada", 15_000)
+    world, onceward = back_up()()
+
+    assert reminders.told(world, "3h") == [] == world.items("/v1/effects", type="message")
+    onceward("restored --nothing-lost")
+    assert reminders.told(world) == reminders.told(world, "3h") == ["ada"]
 
 
 def test_a_lost_compensation_is_found_whoever_asks_for_it_again(world, back_up):
