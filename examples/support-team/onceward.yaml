@@ -1,5 +1,8 @@
 # A support team's rules for refunds. Amounts are in cents.
 
+# Keeps the parameters of refused proposals in the history, so that a replay can judge them too.
+keep_refused_params: true
+
 providers:
   stripe:
     base_url: {env: STRIPE_URL}  # Leave it out to reach Stripe itself.
@@ -36,6 +39,15 @@ policy:
     window: total
     when: recent.amount > 100000
     approvals: 2
+    not_subject: true
+  # `unique_by` cannot tell that a charge and its payment intent are one payment. The facts can.
+  - name: twice-in-a-ticket-needs-a-lead
+    types: [stripe.refund]
+    per: ${effect.task}/${facts.charge}
+    window: total
+    when: recent.count > 1
+    approvals: 1
+    from: leads
     not_subject: true
 
 budgets:

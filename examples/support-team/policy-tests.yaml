@@ -18,6 +18,10 @@ cases:
   - name: a second refund in one ticket is a duplicate
     earlier: [{task: ticket-1, params: {charge: ch_1, amount: 5999, currency: usd}}]
     expect: duplicate
+  - name: by the payment's other name, a second refund in one ticket needs a lead
+    params: {charge: ch_1, amount: 4000, currency: usd}
+    earlier: [{task: ticket-1, params: {payment_intent: pi_1, amount: 4000, currency: usd}}]
+    expect: {needs_approval: twice-in-a-ticket-needs-a-lead}
   - name: no more is refunded than is left of the charge
     answer: {id: ch_1, currency: usd, amount: 8000, amount_captured: 8000, amount_refunded: 2001}
     expect: precondition_failed
@@ -32,8 +36,8 @@ cases:
     earlier: [{ago: 31d, params: *large, facts: *other-charge}]
     expect: allowed
   - name: guests do not use up one another's budget
-    facts: {charge: ch_1}
-    earlier: [{params: *large, facts: {charge: ch_2}}]
+    facts: {charge: ch_1, customer: null}
+    earlier: [{params: *large, facts: {charge: ch_2, customer: null}}]
     expect: allowed
   - name: after a raise, a refund over $1,000 needs a lead and a second person
     params: {charge: ch_1, amount: 100001, currency: usd}

@@ -314,7 +314,7 @@ def test_effects_from_before_the_limits_count_by_the_facts_that_they_have(world,
     settle(world, "a1", 100)
     limit(OVER_100, PER_OWNER)
     assert settle(world, "a2", 1)["state"] == "pending"
-    assert settle(world, "b1", 100, key="again")["state"] == "verified"
+    assert settle(world, "b1", 100, key="again")["state"] == "pending"
     assert figures(world, per="ada") == (1, 100, 199)
     assert faults(world) == []
 

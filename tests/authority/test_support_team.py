@@ -96,6 +96,12 @@ def test_rewording_pays_nothing_more(world, dollars_paid):
     assert dollars_paid() == 40
 
 
+def test_the_other_name_of_a_payment_pays_nothing_more_in_one_ticket(nodes, dollars_paid):
+    race_proposals(nodes, [refund(1, 40, "pi_a0"), refund(1, 40, "ch_a0")])
+    assert dollars_paid() == 40
+    assert judged(nodes[0], 2, 10)["state"] == "verified"
+
+
 def test_splitting_by_either_name_at_once_or_over_months_stops_at_100(nodes, dollars_paid):
     world, names = nodes[0], ["ch_a0", "pi_a0"] * 5
     race_proposals(nodes, [refund(ticket, 25, name) for ticket, name in enumerate(names)])

@@ -34,6 +34,10 @@ class Problem(View):
     position: int | None = None
     """Which proposal of a commit was refused, counted from 0."""
 
+    @property
+    def budget_name(self) -> str | None:
+        return self.budget.name if self.budget else None
+
 
 class OncewardError(Exception):
     """Onceward refused a request. `problem` holds the details."""

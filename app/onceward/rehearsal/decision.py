@@ -1,18 +1,13 @@
 """What the rules made of one proposal."""
 
-import re
 from enum import StrEnum, auto
 from typing import Self
 
 from onceward.contract.primitives import View
 from onceward.contract.problems import Problem
 from onceward.contract.values import Requirement
-from onceward.contract.vocabulary import CauseCode, ErrorCode
+from onceward.contract.vocabulary import CauseCode, ErrorCode, State
 from onceward.domain.effect.model import Effect
-
-# An effect or a refusal that is stored names what stopped it only in its message.
-_RULE = re.compile(r"^The rule (\S+) ")
-_BUDGET = re.compile(r"\b[Tt]he budget (\S+) ")
 
 
 class Kind(StrEnum):
@@ -24,6 +19,7 @@ class Kind(StrEnum):
     DUPLICATE = auto()
     PRECONDITION_FAILED = auto()
     WAITS_FOR_FACTS = auto()
+    STOPPED = auto()
 
     @property
     def words(self) -> str:
@@ -38,11 +34,13 @@ REFUSALS = {
 """A proposal that is refused with any other code is invalid."""
 _STOPS = {
     CauseCode.POLICY_DENIED: Kind.DENIED,
+    CauseCode.FACTS_MISSING: Kind.DENIED,
     CauseCode.OVER_BUDGET: Kind.OVER_BUDGET,
     CauseCode.AWAITING_BUDGET: Kind.OVER_BUDGET,
     CauseCode.PRECONDITION_FAILED: Kind.PRECONDITION_FAILED,
     CauseCode.AWAITING_PRECONDITION: Kind.WAITS_FOR_FACTS,
 }
+_UNDER_WAY = (State.PENDING, State.AUTHORIZED, State.DISPATCHED)
 
 
 class Decision(View):
@@ -66,29 +64,21 @@ class Decision(View):
         return cls(
             kind=REFUSALS.get(problem.code, Kind.INVALID),
             rule=problem.rule,
-            budget=problem.budget.name if problem.budget else None,
+            budget=problem.budget_name,
             fields=tuple(error.field for error in problem.errors),
             message=problem.detail,
         )
 
     @classmethod
-    def stopping(cls, kind: Kind, message: str) -> Self:
-        rule = _RULE.search(message) if kind is Kind.DENIED else None
-        budget = _BUDGET.search(message) if kind is Kind.OVER_BUDGET else None
-        return cls(
-            kind=kind,
-            rule=rule[1] if rule else None,
-            budget=budget[1] if budget else None,
-            message=message,
-        )
-
-    @classmethod
     def on(cls, effect: Effect) -> Self:
-        """The decision that an admitted effect stands under."""
-        if kind := _STOPS.get(effect.cause.code):
-            return cls.stopping(kind, effect.cause.message)
+        """The decision that an effect stands under, until its first attempt is answered."""
+        cause = effect.cause
+        if kind := _STOPS.get(cause.code):
+            return cls(kind=kind, rule=cause.rule, budget=cause.budget, message=cause.message)
+        if effect.state not in _UNDER_WAY:
+            return cls(kind=Kind.STOPPED, message=cause.message)
         if effect.precondition_fault:
-            return cls.stopping(Kind.WAITS_FOR_FACTS, effect.precondition_fault)
+            return cls(kind=Kind.WAITS_FOR_FACTS, message=effect.precondition_fault)
         return cls.admitting(effect.requirements)
 
     @property

@@ -33,6 +33,12 @@ def lines_of(preview: Preview) -> Iterator[str]:
         yield f"  {len(ids):,} {_CONSEQUENCES[consequence]}:"
         rest = f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
         yield f"    {' '.join(ids[:_IDS_SHOWN])}{rest}"
+    if preview.without_group or preview.without_share:
+        yield "\nStored effects that a new per cannot place, as they lack its facts or are erased:"
+    for rule, count in preview.without_group.items():
+        yield f"  {count:,} for the rule {rule}, which will count each only on its own resource."
+    for budget, count in preview.without_share.items():
+        yield f"  {count:,} for the budget {budget}, which will count them in no named share."
 
 
 def _shown(value: Json) -> str:

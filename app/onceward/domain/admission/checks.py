@@ -55,7 +55,7 @@ def judge_on_facts(draft: Draft, authority: Authority, funds: Funds | None) -> N
         message, budget = full.problem.detail, full.problem.budget
         if budget and budget.per == budgets.UNKNOWN_SHARE:
             message += " Its facts name no share, and all such effects count together."
-        draft.move(State.REJECTED, CauseCode.OVER_BUDGET, message)
+        draft.move(State.REJECTED, CauseCode.OVER_BUDGET, message, budget=full.problem.budget_name)
         draft.record(EventKind.STOPPED)
         return
     draft.move(State.PENDING, CauseCode.APPROVAL_REQUIRED, "Its facts are being judged.")

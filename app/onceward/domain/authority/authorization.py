@@ -30,9 +30,8 @@ class Authority:
 def require(draft: Draft, authority: Authority) -> None:
     """Refuses an admission that lacks authority."""
     if obstacle := _obstacle(draft, authority):
-        denial = authority.decision.denial or facts.out_of_reach(draft, authority.limits_on_facts)
-        if denial and obstacle.code in (CauseCode.POLICY_DENIED, CauseCode.FACTS_MISSING):
-            raise PolicyDenied(obstacle.message, rule=denial.rule)
+        if obstacle.rule:
+            raise PolicyDenied(obstacle.message, rule=obstacle.rule)
         raise OutOfScope(obstacle.message)
 
 
@@ -42,7 +41,7 @@ def stop_if_lost(draft: Draft, authority: Authority) -> bool:
         return False
     # A redelivery takes today's version of the type, which reads the facts.
     state = State.DEAD_LETTER if obstacle.code is CauseCode.FACTS_MISSING else State.REJECTED
-    doubt.stop(draft, state, obstacle.code, obstacle.message)
+    doubt.stop(draft, state, obstacle.code, obstacle.message, obstacle.rule)
     draft.record(EventKind.STOPPED)
     return True
 
@@ -173,8 +172,8 @@ def _obstacle(draft: Draft, authority: Authority) -> Cause | None:
     elif not principal.covers(effect.type, effect.resource):
         code = CauseCode.OUT_OF_SCOPE
         message = f"No scope of {principal.name} covers {effect.type}:{effect.resource}."
-    elif authority.decision.denial:
-        code, message = CauseCode.POLICY_DENIED, authority.decision.denial.message
+    elif denial := authority.decision.denial:
+        return Cause(code=CauseCode.POLICY_DENIED, message=denial.message, rule=denial.rule)
     elif draft.settings.reject_on_takeover and authority.run_epoch not in (None, effect.epoch):
         code = CauseCode.RUN_TAKEN_OVER
         message = f"Another instance took over the run {effect.run}."
@@ -182,7 +181,7 @@ def _obstacle(draft: Draft, authority: Authority) -> Cause | None:
         code = CauseCode.PRECONDITION_FAILED
         message = f"{authority.undone.id} is no longer known to have happened, so it is not undone."
     elif gap := facts.out_of_reach(draft, authority.limits_on_facts):
-        code, message = CauseCode.FACTS_MISSING, gap.message
+        return Cause(code=CauseCode.FACTS_MISSING, message=gap.message, rule=gap.rule)
     else:
         return None
     return Cause(code=code, message=message)

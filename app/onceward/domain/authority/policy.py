@@ -119,5 +119,7 @@ def _recent(
         return None
     if rule.has_per and (place := recent.membership(rule, context)):
         own = Neighbour.of(context.effect, place.joined_at)
-        return recent.total(own, groups.get(place.group, ()), rule.window)
+        counted = place.group, recent.unplaced(rule, context.effect).group
+        members = [each for group in counted for each in groups.get(group, ())]
+        return recent.total(own, members, rule.window)
     return recent.total(Neighbour.of(context.effect), neighbours, rule.window)

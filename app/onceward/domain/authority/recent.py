@@ -70,6 +70,28 @@ def membership(split: Split, context: Context) -> Membership | None:
     return Membership(group, judged_at or effect.admitted_at)
 
 
+def unplaced(split: Split, effect: Effect) -> Membership:
+    """Where an effect is filed whose `per` can never be known, as it is erased or lacks the fact.
+
+    Every later effect on its resource counts it, so a new `per` does not forget it.
+    """
+    group = identity.hashed(effect.type, split.per_key, "resource", effect.resource_hash)[:32]
+    return Membership(group, effect.admitted_at)
+
+
+def filing(split: Split, context: Context, declared: frozenset[str]) -> Membership | None:
+    """`declared` are the facts that the effect's version of its type reads."""
+    if context.effect.erased or not split.facts <= declared:
+        return unplaced(split, context.effect)
+    return membership(split, context)
+
+
+def horizon(windows: Iterable[tuple[datetime, timedelta | None]]) -> datetime | None:
+    """The earliest start of some windows, each given by its end and length. None is no bound."""
+    starts = [end - length if length else None for end, length in windows]
+    return None if None in starts else min(filter(None, starts), default=None)
+
+
 def total(own: Neighbour, neighbours: Sequence[Neighbour], window: timedelta | None) -> Recent:
     since = own.joined_at - window if window else None
     amounts = [

@@ -18,11 +18,13 @@ _SENDING_IS_OVER = (CauseCode.ATTEMPTS_EXHAUSTED, CauseCode.RESEND_FORBIDDEN)
 _HALT_RANK = {CauseCode.CANCELLED: 2, **dict.fromkeys(_SENDING_IS_OVER, 1)}
 
 
-def stop(draft: Draft, state: State, code: CauseCode, message: str) -> None:
+def stop(
+    draft: Draft, state: State, code: CauseCode, message: str, rule: str | None = None
+) -> None:
     """Closes the effect in `state`. Under doubt nothing closes, and only the sending ends."""
     effect = draft.effect
     if effect.outcome is Outcome.NOT_HAPPENED:
-        draft.move(state, code, message)
+        draft.move(state, code, message, rule=rule)
         return
     halt(draft, code, message)
     message += " An earlier attempt may have happened."

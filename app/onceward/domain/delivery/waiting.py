@@ -17,7 +17,9 @@ def await_room(draft: Draft, refusal: Problem) -> None:
     is_known = effect.cause.code is CauseCode.AWAITING_BUDGET and effect.room_at == until
     if effect.state is State.AUTHORIZED and not is_known:
         effect.room_at = until
-        draft.move(State.AUTHORIZED, CauseCode.AWAITING_BUDGET, refusal.detail)
+        draft.move(
+            State.AUTHORIZED, CauseCode.AWAITING_BUDGET, refusal.detail, budget=refusal.budget_name
+        )
         draft.record(EventKind.DEFERRED)
     _ask_again(draft, draft.now - effect.updated_at, until)
 

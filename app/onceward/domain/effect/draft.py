@@ -47,8 +47,8 @@ class Draft:
     def discard_edits(self) -> None:
         self.effect = self.recorded.copy()
 
-    def move(self, state: State, code: CauseCode, message: str) -> None:
-        """Sets the state and its cause, and the outcome where the state implies one."""
+    def move(self, state: State, code: CauseCode, message: str, **names: str | None) -> None:
+        """Sets the state, any outcome that it implies, and the cause, with its rule or budget."""
         effect = self.effect
         if state is not effect.state and state not in TRANSITIONS[effect.state]:
             raise IllegalMove(f"{effect.id} cannot go from {effect.state} to {state}")
@@ -58,7 +58,7 @@ class Draft:
             effect.acknowledged = None
         effect.state = state
         effect.outcome = REQUIRED_OUTCOME.get(state, effect.outcome)
-        effect.cause = Cause(code=code, message=message)
+        effect.cause = Cause(code=code, message=message, **names)
 
     def record(self, kind: EventKind, by: str = SERVICE, **data: Any) -> None:
         """Turns the edits so far into one event. `data` takes the fields of `EventData`."""

@@ -1,7 +1,7 @@
 """What putting a configuration in force would change, and which effects that would touch."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -9,6 +9,7 @@ from onceward.catalog.catalog import Catalog
 from onceward.catalog.changes import Change, changes_between
 from onceward.contract.vocabulary import Outcome, State
 from onceward.domain.effect.model import Effect
+from onceward.ledger.admin.unplaced import count_unplaced
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.store.queries import overview
@@ -31,6 +32,10 @@ class Preview:
     changes: list[Change]
     touched: dict[Consequence, list[str]]
     """The ids of effects, oldest first. One effect may meet several consequences."""
+    without_group: Mapping[str, int]
+    """How many stored effects each new rule cannot place."""
+    without_share: Mapping[str, int]
+    """The same for each new budget."""
 
 
 @reads
@@ -40,7 +45,8 @@ def preview_config(uow: UnitOfWork, catalog: Catalog) -> Preview:
     for effect in overview.unfinished(uow.tx) if changes else ():
         for consequence in _consequences(uow, effect, catalog):
             touched[consequence].append(effect.id)
-    return Preview(changes, {each: touched[each] for each in Consequence if each in touched})
+    by_gravity = {each: touched[each] for each in Consequence if each in touched}
+    return Preview(changes, by_gravity, *count_unplaced(uow, catalog))
 
 
 def _consequences(uow: UnitOfWork, effect: Effect, new: Catalog) -> Iterator[Consequence]:

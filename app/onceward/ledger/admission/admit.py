@@ -148,6 +148,8 @@ def _refusal_note(uow: UnitOfWork, submission: Submission, error: OncewardError)
         key=proposal.key,
         subject=proposal.subject,
         code=problem.code,
+        rule=problem.rule,
+        budget=problem.budget_name,
         reason=problem.detail[:1000],
         effect=problem.effect_id,
         proposal=kept,

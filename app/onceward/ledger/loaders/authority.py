@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Self
 
 from onceward.domain.admission.dependencies import After
-from onceward.domain.authority import policy
+from onceward.domain.authority import policy, recent
 from onceward.domain.authority.authorization import Authority
 from onceward.domain.authority.policy import Rejection
 from onceward.domain.authority.recent import Neighbour
@@ -30,13 +29,14 @@ class AuthorityLoader:
     @classmethod
     def load(cls, uow: UnitOfWork, wanted: Sequence[Effect], *, joining: bool = False) -> Self:
         """Reads neighbours only for rules that use `recent`, and only within their windows."""
-        counted, horizons = set[Place](), list[datetime | None]()
-        for effect in wanted:
-            for rule in uow.catalog.rules_for(effect.type):
-                if rule.reads_recent and not rule.has_per:
-                    counted.add(place_of(effect))
-                    horizons.append(effect.admitted_at - rule.window if rule.window else None)
-        since = None if None in horizons else min(filter(None, horizons), default=None)
+        counting = [
+            (effect, rule)
+            for effect in wanted
+            for rule in uow.catalog.rules_for(effect.type)
+            if rule.reads_recent and not rule.has_per
+        ]
+        counted = {place_of(effect) for effect, _ in counting}
+        since = recent.horizon((effect.admitted_at, rule.window) for effect, rule in counting)
         neighbours = effects.neighbours(uow.tx, counted, since)
         places = set(map(place_of, wanted))
         rejections = effects.rejections(uow.tx, places, uow.now - policy.REJECTION_LASTS)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 from typing import Self
 
@@ -15,7 +14,7 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects, memberships
+from onceward.store.queries import effects, memberships, past
 
 _PLACING_FIELDS = frozenset({"digest", "facts", "admitted_at", "facts_judged_at"})
 _MOST_AT_ONCE = 500
@@ -29,21 +28,24 @@ class Memberships:
     @classmethod
     def load(cls, uow: UnitOfWork, wanted: Sequence[Effect], *, joining: bool) -> Self:
         """Effects that are `joining` lock their groups. Others count only earlier members."""
-        groups, horizons = set[str](), list[datetime | None]()
-        for effect in wanted:
-            for rule, place in _places(uow, uow.catalog, effect):
-                if place:
-                    groups.add(place.group)
-                    horizons.append(place.joined_at - rule.window if rule.window else None)
+        placed = [
+            (effect, rule, place)
+            for effect in wanted
+            for rule, place in _places(uow, uow.catalog, effect)
+            if place
+        ]
+        groups = {place.group for _, _, place in placed}
         if joining:
             uow.tx.lock(Lock.RECENT, groups)
-        since = None if None in horizons else min(filter(None, horizons), default=None)
+        groups |= {recent.unplaced(rule, effect).group for effect, rule, _ in placed}
+        since = recent.horizon((place.joined_at, rule.window) for _, rule, place in placed)
         return cls(uow, memberships.members(uow.tx, groups, since))
 
     def neighbours_of(self, effect: Effect) -> Iterator[Neighbour]:
-        for _, place in _places(self._uow, self._uow.catalog, effect):
+        for rule, place in _places(self._uow, self._uow.catalog, effect):
             if place:
                 yield from self.by_group[place.group]
+                yield from self.by_group[recent.unplaced(rule, effect).group]
 
     def add(self, effect: Effect) -> None:
         """Lets the rest of the batch count this effect, once in each of its groups."""
@@ -53,12 +55,11 @@ class Memberships:
 
 
 def file_changes(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
-    """An erased effect stays where it was filed, since nothing else tells its group any longer."""
-    moved = (
+    moved = [
         draft.recorded
         for draft in drafts
         if uow.catalog.grouping_rules_for(draft.effect.type) and _may_have_moved(draft)
-    )
+    ]
     _file(uow, uow.catalog, moved)
 
 
@@ -83,11 +84,14 @@ def _may_have_moved(draft: Draft) -> bool:
     return is_revived or any(change.fields & _PLACING_FIELDS for change in draft.changes)
 
 
-def _file(uow: UnitOfWork, catalog: Catalog, changed: Iterable[Effect]) -> None:
+def _file(uow: UnitOfWork, catalog: Catalog, changed: Sequence[Effect]) -> None:
+    """An erased effect stays where it was filed, since nothing else tells its group any longer."""
+    kept = past.filed_groups(uow.tx, [effect.id for effect in changed if effect.erased])
     places = {
         (effect.id, rule.per_key): place
         for effect in changed
         for rule, place in _places(uow, catalog, effect)
+        if rule.per_key not in kept[effect.id]
     }
     memberships.file(uow.tx, places)
 
@@ -95,7 +99,5 @@ def _file(uow: UnitOfWork, catalog: Catalog, changed: Iterable[Effect]) -> None:
 def _places(
     uow: UnitOfWork, catalog: Catalog, effect: Effect
 ) -> Iterator[tuple[Rule, Membership | None]]:
-    if not (effect.erased or effect.is_notification):
-        for rule in catalog.grouping_rules_for(effect.type):
-            is_read = rule.facts <= uow.type_of(effect).settings.facts
-            yield rule, recent.membership(rule, uow.context(effect)) if is_read else None
+    for rule in () if effect.is_notification else catalog.grouping_rules_for(effect.type):
+        yield rule, recent.filing(rule, uow.context(effect), uow.type_of(effect).settings.facts)

@@ -1,6 +1,6 @@
 """What an agent, an approver and a provider do in a case. The ledger does the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from onceward.catalog.samples.samples import Answer
@@ -18,7 +18,7 @@ from onceward.ledger.admission.admit import admit, store
 from onceward.ledger.admission.intake import Submission
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.core.use_case import governs, unless_refused, writes
+from onceward.ledger.core.use_case import governs, reads, unless_refused, writes
 from onceward.ledger.delivery.jobs import Job, Report
 from onceward.ledger.delivery.record import open_drafts, record
 from onceward.ledger.delivery.sending import Sender
@@ -86,6 +86,11 @@ def enact(uow: UnitOfWork, earlier: Earlier) -> Effect:
     return _stored(uow, effect)
 
 
+@reads
+def as_stored(uow: UnitOfWork, ids: Collection[str]) -> list[Effect]:
+    return [each.effect for each in effects.by_id(uow.tx, ids)]
+
+
 def _submission(uow: UnitOfWork, step: Step, key: str | None) -> Submission:
     given = step.model_dump(include={"type", "params", "subject", "task", "reason", "after"})
     return Submission(uow.principals[step.principal], Proposal(key=key, **given))
@@ -93,7 +98,9 @@ def _submission(uow: UnitOfWork, step: Step, key: str | None) -> Submission:
 
 def _inspect(uow: UnitOfWork, effect: Effect, step: Step, *, then_send: bool) -> Job | None:
     job = _job(uow, effect, Operation.INSPECT, then_send)
-    found = Inspection(holds=True, message=_WHY, facts=step.facts or {})
+    # A precondition leaves out a fact that is null.
+    facts = {name: value for name, value in (step.facts or {}).items() if value is not None}
+    found = Inspection(holds=True, message=_WHY, facts=facts)
     if step.answer is not None:
         answer = Answer.model_validate({"json": step.answer}).given_to(job.effect_type)
         found = job.effect_type.inspect(job.context, answer)

@@ -15,8 +15,10 @@ from pydantic import SecretStr
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.faults import Key
 from onceward.contract.problems import OncewardError
-from onceward.contract.vocabulary import State
+from onceward.contract.vocabulary import CauseCode, State
+from onceward.domain.effect.model import Effect
 from onceward.ledger.admin.configure import apply_config
+from onceward.ledger.delivery.sweep import sweep
 from onceward.process.service import Service
 from onceward.process.settings import Settings
 from onceward.rehearsal.cases import moves
@@ -53,27 +55,39 @@ class Stage:
                 ledger.run(moves.enrol, {each.principal for each in (case, *case.earlier)})
                 if past:
                     ledger.run(apply_config, moves.ACTOR, self._lenient)
+                enacted = {}
                 for position, earlier in past:
-                    self._now = at - earlier.ago
-                    self._enact(service, earlier, position, has_task=bool(case.task))
-                self._now = at
+                    self._move_to(service, at - earlier.ago)
+                    enacted[position] = self._enact(service, earlier, position, bool(case.task))
+                self._move_to(service, at)
+                for position, ids in enacted.items():
+                    for effect in ledger.run(moves.as_stored, ids):
+                        _require(case.earlier[position].state, effect, position)
                 ledger.run(apply_config, moves.ACTOR, self._rules)
                 for position, raised in enumerate(case.raised):
                     with _possible("raised", position):
                         ledger.run(moves.lift, raised)
                 return ledger.run(moves.decide, case)
 
-    def _enact(self, service: Service, earlier: Earlier, position: int, has_task: bool) -> None:
-        ledger, where = service.ledger, ("earlier", position)
+    def _enact(
+        self, service: Service, earlier: Earlier, position: int, has_task: bool
+    ) -> list[str]:
+        ids = []
         for turn in range(earlier.times):
             name = f"earlier-{position}-{turn}"
             task = earlier.task or (name if has_task else None)
             step = earlier.model_copy(update={"key": earlier.key or name, "task": task})
-            with _possible(*where):
-                effect = ledger.run(moves.enact, step)
-            wanted = {Ending.DONE: State.VERIFIED, Ending.REJECTED: State.REJECTED}
-            if effect.state is not wanted.get(earlier.state, effect.state):
-                raise Impossible(where, f"it would stay {effect.state}: {effect.cause.message}")
+            with _possible("earlier", position):
+                effect = service.ledger.run(moves.enact, step)
+            _require(earlier.state, effect, position)
+            ids.append(effect.id)
+        return ids
+
+    def _move_to(self, service: Service, moment: datetime) -> None:
+        """Lets what is due by then expire."""
+        self._now = moment
+        while not service.ledger.run(sweep):
+            pass
 
     def _service(self, file: Path) -> Service:
         # Unlike the constructor, `model_construct` does not read the environment.
@@ -96,6 +110,18 @@ def _possible(*key: str | int) -> Iterator[None]:
         yield
     except OncewardError as refusal:
         raise Impossible(key, f"it would be refused: {refusal.problem.detail}") from None
+
+
+def _require(ending: Ending, effect: Effect, position: int) -> None:
+    is_met = {
+        Ending.DONE: effect.state is State.VERIFIED,
+        Ending.REJECTED: effect.cause.code is CauseCode.REJECTED_BY_APPROVER,
+        Ending.WAITING: effect.state in (State.PENDING, State.AUTHORIZED)
+        and not effect.precondition_fault,
+    }
+    if not is_met[ending]:
+        why = f"it would {'be' if effect.state.closed else 'stay'} {effect.state}"
+        raise Impossible(("earlier", position), f"{why}: {effect.cause.message}")
 
 
 def _for_cases(catalog: Catalog) -> Catalog:

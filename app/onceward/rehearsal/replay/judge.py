@@ -1,7 +1,11 @@
 """Puts each past proposal through the checks of an admission, under the new configuration."""
 
+import heapq
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
 
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.effect_type import EffectType
@@ -18,30 +22,32 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.ledger.admission import intake
 from onceward.rehearsal.decision import Decision, Kind
-from onceward.rehearsal.replay.books import Books, Course, Entry
 from onceward.rehearsal.replay.findings import Finding, Gap
 from onceward.rehearsal.replay.past import Past
 from onceward.rehearsal.replay.raises import PastRaises
 from onceward.rehearsal.replay.retries import Retries
+from onceward.rehearsal.replay.running_totals import Course, Entry, RunningTotals
 
 _ROLES = Role.AGENT, Role.OPERATOR
 
 
 class Judge:
-    def __init__(self, catalog: Catalog, books: Books, raises: PastRaises) -> None:
-        self._catalog, self._books, self._raises = catalog, books, raises
+    def __init__(self, catalog: Catalog, totals: RunningTotals, raises: PastRaises) -> None:
+        self._catalog, self._totals, self._raises = catalog, totals, raises
         self._retries = Retries(catalog)
+        self._unread: list[tuple[datetime, int, Callable[[], Finding]]] = []
 
     def count(self, past: Past) -> None:
         """Lets an effect count as it really did, without judging it."""
         effect = past.effect
-        self._books.advance(effect.admitted_at)
+        self._totals.advance(effect.admitted_at)
         if past.type and (past.was.admits or not self._catalog.limits_on_facts(effect.type)):
-            entry = self._books.entry_for(_context(past, effect, past.type), past.groups)
+            context = _context(past, effect, past.type)
+            entry = self._totals.entry_for(context, past.type.settings.facts, past.groups)
             draws = [] if effect.awaits_facts else entry.draws
-            self._books.add(replace(entry, draws=draws), Course.taken_by(effect))
+            self._totals.add(replace(entry, draws=draws), Course.taken_by(effect))
         if effect.rejected_at:
-            self._books.add_rejection(effect, effect.rejected_at)
+            self._totals.add_rejection(effect, effect.rejected_at)
 
     def keys_of(self, past: Past) -> list[int]:
         """The keys that judging it will look up."""
@@ -49,10 +55,21 @@ class Judge:
             if not self._gap_in(past):
                 context = self._proposed_anew(past)
                 context.effect.facts = past.effect.facts
-                return list(self._books.entry_for(context, {}).keys)
+                return list(self._entry_for(context).keys)
         return []
 
-    def judge(self, past: Past) -> Finding:
+    def judge_all(self, pasts: Iterable[Past]) -> Iterator[Finding]:
+        """As in the service, limits on facts are judged when the facts came in."""
+        for turn, past in enumerate(pasts):
+            while self._unread and self._unread[0][0] <= past.effect.admitted_at:
+                yield heapq.heappop(self._unread)[2]()
+            if finding := self._begin(past, turn):
+                yield finding
+        while self._unread:
+            yield heapq.heappop(self._unread)[2]()
+
+    def _begin(self, past: Past, turn: int) -> Finding | None:
+        """None if it passes without its facts, and now waits for them."""
         real, was = past.effect, past.was
         gap = self._gap_in(past)
         if gap or was.kind is Kind.PRECONDITION_FAILED:  # The provider would have said no again.
@@ -60,22 +77,39 @@ class Judge:
             return Finding(real, was, gap or was)
         if first := self._retries.first_of(real):
             return Finding(real, was, Decision(kind=Kind.DUPLICATE), repeats=first)
-        self._books.advance(real.admitted_at)
+        self._totals.advance(real.admitted_at)
         effect = real
         try:
             context = self._proposed_anew(past)
             effect = context.effect
             entry, now = self._admit(context)
-            if (
-                real.facts is not None
-            ):  # As in the service, it must pass without them and with them.
-                effect.facts = real.facts
-                entry, now = self._admit(context)
         except OncewardError as refusal:
             return Finding(effect, was, Decision.refusing(refusal.problem))
-        self._books.add(entry, _course(past, now))
+        if real.facts is None:
+            return self._enter(past, entry, now, context.now)
+        leave = self._totals.join(entry)
+        if not (real.facts_judged_at and self._catalog.limits_on_facts(real.type)):
+            return self._finish(past, context, leave)
+        effect.facts_judged_at = real.facts_judged_at
+        finish = partial(self._finish, past, replace(context, now=real.facts_judged_at), leave)
+        heapq.heappush(self._unread, (real.facts_judged_at, turn, finish))
+        return None
+
+    def _finish(self, past: Past, context: Context, leave: Callable[[], None]) -> Finding:
+        leave()
+        self._totals.advance(context.now)
+        context.effect.facts = past.effect.facts
+        try:
+            entry, now = self._admit(context)
+        except OncewardError as refusal:
+            return Finding(context.effect, past.was, Decision.refusing(refusal.problem))
+        return self._enter(past, entry, now, context.now)
+
+    def _enter(self, past: Past, entry: Entry, now: Decision, at: datetime) -> Finding:
+        real, was, effect = past.effect, past.was, entry.effect
+        self._totals.add(entry, _course(past, now, at))
         if real.rejected_at and (now.requirements or not was.requirements):
-            self._books.add_rejection(effect, real.rejected_at)
+            self._totals.add_rejection(effect, real.rejected_at)
         if not past.type:
             self._retries.add(real)
         return Finding(effect, was, now)
@@ -112,22 +146,27 @@ class Judge:
         intake.describe_in(context, effect_type, self._catalog)
         return context
 
+    def _entry_for(self, context: Context) -> Entry:
+        declared = self._catalog.types[context.effect.type].settings.facts
+        return self._totals.entry_for(context, declared, {})
+
     def _admit(self, context: Context) -> tuple[Entry, Decision]:
-        catalog, books, effect, now = self._catalog, self._books, context.effect, context.now
+        catalog, totals, effect, now = self._catalog, self._totals, context.effect, context.now
         settings, rules = catalog.types[effect.type].settings, catalog.rules_for(effect.type)
-        entry = books.entry_for(context, {})
-        neighbours, groups = books.neighbours(entry)
-        everyone = [*neighbours, *(each for members in groups.values() for each in members)]
-        effect.admitted_at = recent.joining_time(effect, everyone, now)
-        rejections = books.rejections(effect)
+        entry = self._entry_for(context)
+        neighbours, groups = totals.neighbours(entry)
+        if not effect.facts_judged_at:  # Otherwise it keeps the place that it was admitted in.
+            everyone = [*neighbours, *(each for members in groups.values() for each in members)]
+            effect.admitted_at = recent.joining_time(effect, everyone, now)
+        rejections = totals.rejections(effect)
         decision = policy.evaluate(context, settings, rules, neighbours, rejections, groups)
         # Scopes are no part of a configuration, so they stop nothing here.
         principals = {effect.principal: Principal(effect.principal, _ROLES, (EVERYTHING,))}
-        rival = books.rival_of(effect)
+        rival = totals.rival_of(effect)
         others = Lookalikes(rivals=[replace(effect, id=rival)] if rival else [], twins=())
-        draws, totals = [draw for draw, _ in entry.draws], books.totals(entry, now)
+        draws, lines = [draw for draw, _ in entry.draws], totals.lines(entry, now)
         raises = self._raises.on(draws, now)
-        funds = Funds(catalog.budgets_for(effect.type), draws, totals, now, raises)
+        funds = Funds(catalog.budgets_for(effect.type), draws, lines, now, raises)
         draft = Draft(effect, settings, now)
         checks.admit(draft, Authority(principals, decision), others, funds, is_confined=False)
         return entry, Decision.admitting(draft.effect.requirements)
@@ -138,9 +177,9 @@ def _context(past: Past, effect: Effect, effect_type: EffectType) -> Context:
     return Context(effect, effect.admitted_at, past.after, effect_type.vars, scale)
 
 
-def _course(past: Past, now: Decision) -> Course:
+def _course(past: Past, now: Decision, at: datetime) -> Course:
     """It goes as it really went, unless only the old rules kept it back. Then it goes at once."""
     effect, was = past.effect, past.was
     waited_in_vain = effect.state in (State.PENDING, State.REJECTED, State.EXPIRED)
     is_freed = bool(was.requirements) and not now.requirements and waited_in_vain
-    return Course([effect.admitted_at]) if is_freed or not was.admits else Course.taken_by(effect)
+    return Course([at]) if is_freed or not was.admits else Course.taken_by(effect)

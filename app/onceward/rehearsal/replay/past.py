@@ -1,5 +1,6 @@
 """What was proposed and what became of it, in order of admission. Every read is a short one."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -29,6 +30,8 @@ _IS_REFUSAL = 1 << 48
 _MICROSECOND = _IS_REFUSAL << 1
 _ADMISSIONS = (EventKind.ADMITTED, EventKind.AMENDED, EventKind.REDELIVERED)
 _STOPS = (Kind.DENIED, Kind.OVER_BUDGET, Kind.PRECONDITION_FAILED)
+# What was stored before format 3 names its rule or budget only in its message.
+_NAMED = re.compile(r"^The rule (?P<rule>\S+) |, and the budget (?P<budget>\S+) ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +125,7 @@ def _decision_on(effect: Effect, history: Sequence[Entry]) -> Decision:
     """What stopped it, or else what it needed at its admission, once its facts were judged."""
     decision = Decision.on(effect)
     if effect.state.closed and decision.kind in _STOPS:
-        return decision
+        return _with_name(decision)
     asked, before = effect.requirements, None
     for entry in history:
         is_of_facts = before and (before.kind, before.at) == (EventKind.INSPECTED, entry.at)
@@ -153,4 +156,11 @@ def _refusal(entry: Entry, data: EventData) -> Past | None:
         updated_at=entry.at,
         admitted_at=entry.at,
     )
-    return Past(effect, Decision.stopping(kind, data.reason or ""), is_kept=bool(kept))
+    was = Decision(kind=kind, rule=data.rule, budget=data.budget, message=data.reason)
+    return Past(effect, _with_name(was), is_kept=bool(kept))
+
+
+def _with_name(stop: Decision) -> Decision:
+    is_complete = stop.rule or stop.budget or stop.kind is Kind.PRECONDITION_FAILED
+    named = None if is_complete else _NAMED.search(stop.message or "")
+    return stop.model_copy(update=named.groupdict()) if named else stop

@@ -9,11 +9,11 @@ from onceward.domain.authority import windows
 from onceward.domain.authority.policy import REJECTION_LASTS
 from onceward.ledger.core.runner import Ledger
 from onceward.rehearsal.replay import past
-from onceward.rehearsal.replay.books import Books
 from onceward.rehearsal.replay.findings import Finding
 from onceward.rehearsal.replay.judge import Judge
 from onceward.rehearsal.replay.past import Past, Turns
 from onceward.rehearsal.replay.raises import past_raises
+from onceward.rehearsal.replay.running_totals import RunningTotals
 
 LONG_PAST = 20_000
 """With more earlier effects than this, the span is read twice, to keep only those that it needs."""
@@ -25,7 +25,7 @@ def replay(
     since: datetime,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Finding]:
-    """Gives a finding for each proposal, in order. No transaction is open while the caller runs."""
+    """Gives the findings in order of decision. No transaction is open while the caller runs."""
     turns = Turns.find(ledger, since, _horizon(catalog, since))
     raises, is_long = ledger.run(past_raises, catalog), len(turns.earlier) > LONG_PAST
     done, total = count(1), len(turns.earlier) + len(turns.within) * (1 + is_long)
@@ -35,14 +35,14 @@ def replay(
             yield each
             progress(next(done), total)
 
-    books = Books(catalog)
-    judge = Judge(catalog, books, raises)
+    totals = RunningTotals(catalog)
+    judge = Judge(catalog, totals, raises)
     if is_long:
-        books.needed = {key for each in read(turns.within) for key in judge.keys_of(each)}
+        totals.needed = {key for each in read(turns.within) for key in judge.keys_of(each)}
     for each in read(turns.earlier):
         judge.count(each)
-    books.needed = None
-    yield from map(judge.judge, read(turns.within))
+    totals.needed = None
+    yield from judge.judge_all(read(turns.within))
 
 
 def _horizon(catalog: Catalog, since: datetime) -> datetime | None:

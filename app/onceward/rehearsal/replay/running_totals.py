@@ -30,6 +30,8 @@ class Entry:
     effect: Effect
     groups: Mapping[str, int]
     """The key of each group that `recent` adds up, by the group's name."""
+    joins: Mapping[int, datetime | None]
+    """When it joins each of its own groups. None stands for its admission."""
     draws: Sequence[tuple[Draw, int]]
     """Each draw, with the key of its share."""
 
@@ -55,7 +57,7 @@ class Course:
         return cls(sent[:1], effect.closed_at or effect.progressed_at)
 
 
-class Books:
+class RunningTotals:
     def __init__(self, catalog: Catalog) -> None:
         self.needed: Container[int] | None = None
         """While it is set, what is added is kept only under these keys."""
@@ -67,22 +69,28 @@ class Books:
         self._spent: dict[int, tuple[tuple[str, int], ...]] = {}
         self._later: list[tuple[datetime, int, Callable[[], None]]] = []
         self._order = count()
+        self._now = datetime.min.replace(tzinfo=UTC)
 
-    def entry_for(self, context: Context, filed: Mapping[str, Membership]) -> Entry:
-        """`filed` is all that tells the groups of an erased effect."""
-        effect, groups = context.effect, {}
+    def entry_for(
+        self, context: Context, declared: frozenset[str], filed: Mapping[str, Membership]
+    ) -> Entry:
+        """`declared` are the facts that its type reads. `filed` has an erased effect's groups."""
+        effect, groups, joins = context.effect, {}, dict[int, datetime | None]()
         for rule in self._catalog.rules_for(effect.type):
             if rule.reads_recent and not rule.has_per:
                 groups[_BY_RESOURCE] = _place_of(effect)
-            elif rule.reads_recent:
-                place = (
-                    filed.get(rule.per_key) if effect.erased else recent.membership(rule, context)
-                )
-                groups |= {place.group: hash(place.group)} if place else {}
+                joins[_place_of(effect)] = None
+            elif rule.reads_recent and (
+                place := filed.get(rule.per_key) or recent.filing(rule, context, declared)
+            ):
+                names = place.group, recent.unplaced(rule, effect).group
+                groups |= {name: hash(name) for name in names}
+                joins[hash(place.group)] = effect.facts_judged_at if rule.facts else None
         draws = budgets.draws_of(context, self._catalog.budgets_for(effect.type))
-        return Entry(effect, groups, [(draw, _share_of(draw, effect)) for draw in draws])
+        return Entry(effect, groups, joins, [(draw, _share_of(draw, effect)) for draw in draws])
 
     def advance(self, now: datetime) -> None:
+        self._now = max(self._now, now)
         while self._later and self._later[0][0] <= now:
             heapq.heappop(self._later)[2]()
 
@@ -101,7 +109,7 @@ class Books:
     def rival_of(self, effect: Effect) -> str | None:
         return self._identities.get(hash(effect.identity_hash)) if effect.identity_hash else None
 
-    def totals(self, entry: Entry, now: datetime) -> Counter[Line]:
+    def lines(self, entry: Entry, now: datetime) -> Counter[Line]:
         totals = Counter[Line]()
         for draw, key in entry.draws:
             held, spent = draw.current_lines(now)
@@ -109,15 +117,23 @@ class Books:
             totals[spent] = sum(amount for _, amount in self._counting(draw, key, now))
         return totals
 
-    def add(self, entry: Entry, course: Course) -> None:
-        effect, member = entry.effect, _compact(Neighbour.of(entry.effect))
-        groups = list(filter(self._is_needed, entry.groups.values()))
-        draws = [(draw, key) for draw, key in entry.draws if self._is_needed(key)]
-        identity = hash(effect.identity_hash)
-        for key in groups:
+    def join(self, entry: Entry) -> Callable[[], None]:
+        """Lets it count in `recent` and as a rival, until the result is called."""
+        effect, identity = entry.effect, hash(entry.effect.identity_hash)
+        members = {
+            key: _compact(Neighbour.of(effect, at))
+            for key, at in entry.joins.items()
+            if self._is_needed(key)
+        }
+        for key, member in members.items():
             self._members[key] = (*self._in_reach(key, effect), member)
         if effect.identity_hash and self._is_needed(identity):
             self._identities.setdefault(identity, effect.id)
+        return partial(self._leave, effect.id, members, identity)
+
+    def add(self, entry: Entry, course: Course) -> None:
+        leave = self.join(entry)
+        draws = [(draw, key) for draw, key in entry.draws if self._is_needed(key)]
         for draw, key in draws:
             self._hold(key, draw.amount)
             if released_at := next(iter(course.spent_at), course.returned_at):
@@ -127,7 +143,7 @@ class Books:
                 if course.returned_at:
                     self._at(course.returned_at, partial(self._spend, draw, key, at, -draw.amount))
         if course.returned_at:
-            self._at(course.returned_at, partial(self._leave, effect.id, member, groups, identity))
+            self._at(course.returned_at, leave)
 
     def add_rejection(self, effect: Effect, at: datetime) -> None:
         place, rejection = _place_of(effect), Rejection(at, frozenset(effect.rejection_hashes))
@@ -156,8 +172,8 @@ class Books:
         since = effect.admitted_at - max(filter(None, spans))
         return [each for each in members if each.joined_at >= since]
 
-    def _leave(self, id: str, member: Neighbour, groups: Sequence[int], identity: int) -> None:
-        for key in groups:
+    def _leave(self, id: str, members: Mapping[int, Neighbour], identity: int) -> None:
+        for key, member in members.items():
             self._members[key] = tuple(each for each in self._members[key] if each is not member)
         if self._identities.get(identity) == id:
             del self._identities[identity]
@@ -167,14 +183,15 @@ class Books:
             self._held[key] = held
 
     def _spend(self, draw: Draw, key: int, at: datetime, amount: int) -> None:
-        periods, period = dict(self._counting(draw, key, at)), windows.period_of(draw.budget, at)
-        if amount > 0 or period in periods:
+        period = windows.period_of(draw.budget, at)
+        if windows.counts(draw.budget, period, self._now):
+            periods = dict(self._counting(draw, key, self._now))
             periods[sys.intern(str(period))] = periods.get(period, 0) + amount
             self._spent[key] = tuple(periods.items())
 
     def _counting(self, draw: Draw, key: int, now: datetime) -> list[tuple[str, int]]:
-        oldest = windows.oldest_period(draw.budget, now)
-        return [each for each in self._spent.get(key, ()) if each[0] >= oldest]
+        spent = self._spent.get(key, ())
+        return [each for each in spent if windows.counts(draw.budget, each[0], now)]
 
 
 def _compact(member: Neighbour) -> Neighbour:
