@@ -15,7 +15,8 @@ from onceward.store.queries import effects, past
 def count_unplaced(uow: UnitOfWork, catalog: Catalog) -> tuple[Counter[str], Counter[str]]:
     """By the name of each new rule, and of each new budget. Only its window is looked at."""
     by_rule, by_budget = Counter[str](), Counter[str]()
-    has_per = any(each.per for each in (*catalog.config.policy, *catalog.config.budgets))
+    config = catalog.config
+    has_per = any(rule.per for rule in config.policy) or any(each.per for each in config.budgets)
     for name in effects.types_in_use(uow.tx) if has_per else ():
         known = {rule.per_key for rule in uow.catalog.grouping_rules_for(name)}
         known |= {budget.key for budget in uow.catalog.budgets_for(name)}

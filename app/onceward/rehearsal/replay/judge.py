@@ -91,7 +91,8 @@ class Judge:
         if not (real.facts_judged_at and self._catalog.limits_on_facts(real.type)):
             return self._finish(past, context, leave)
         effect.facts_judged_at = real.facts_judged_at
-        finish = partial(self._finish, past, replace(context, now=real.facts_judged_at), leave)
+        then = replace(context, now=real.facts_judged_at)
+        finish: Callable[[], Finding] = partial(self._finish, past, then, leave)
         heapq.heappush(self._unread, (real.facts_judged_at, turn, finish))
         return None
 
