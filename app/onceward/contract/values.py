@@ -20,7 +20,7 @@ from onceward.contract.vocabulary import (
     Window,
 )
 
-# The client also runs on pydantic before 2.12, where a dump has `decimals` even if it is null.
+# The client also runs on pydantic before 2.12, where a dump has such a member even if it is null.
 _OMITTED_IF_NULL = (
     Field(exclude_if=lambda value: value is None) if hasattr(FieldInfo, "exclude_if") else Field()
 )
@@ -41,6 +41,10 @@ class Charge(View):
 class Cause(View):
     code: CauseCode
     message: str
+    rule: Annotated[str | None, _OMITTED_IF_NULL] = None
+    """The rule that denied it, or the limit that cannot judge it. Otherwise it is left out."""
+    budget: Annotated[str | None, _OMITTED_IF_NULL] = None
+    """The budget that has no room for it. Otherwise it is left out."""
 
 
 class Requirement(View):
@@ -150,6 +154,10 @@ class EventData(View):
     """Whom a refused proposal was for."""
     code: ErrorCode | None = None
     """Why a proposal was refused."""
+    rule: str | None = None
+    """The rule that refused it."""
+    budget: str | None = None
+    """The budget that refused it."""
     proposal: JsonObject | None = None
     """With `keep_refused_params`: the `params`, `task` and `reason` of a refused proposal."""
     record: JsonObject | None = None
