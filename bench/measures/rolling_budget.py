@@ -9,7 +9,7 @@ from bench.report import Figure, figures
 from bench.systems.onceward import BUDGET, Onceward
 from onceward.catalog.rules import Budget
 from onceward.catalog.spec.config import BudgetSpec
-from onceward.domain.authority.windows import present_periods
+from onceward.domain.limits.windows import present_periods
 
 EFFECTS, AMOUNT = 1_000_000, 100
 EACH = {"per": "${params.customer}"}

@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from onceward.demo.provider import Reply
 from onceward.store.engine.migrations import alembic_config
-from onceward.store.queries import search
+from onceward.store.queries.lists import search
 from tests.audit.support import erase
 from tests.support.configs import LARGE, credit
 from tests.support.world import ok
@@ -110,7 +110,7 @@ def test_the_migration_stores_the_texts_that_the_service_would(world, provider):
     for _ in range(2):
         world.work()
         ok(world.step("op", effect, "redeliver"))
-    migration = ScriptDirectory.from_config(alembic_config()).get_revision("0003").module
+    migration = ScriptDirectory.from_config(alembic_config()).get_revision("0005").module
     texts = text("SELECT * FROM onceward_search_texts ORDER BY position")
     with world.service.database.dialect.engine.connect() as connection:
         stored = connection.execute(texts).all()

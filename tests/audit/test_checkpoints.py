@@ -12,7 +12,7 @@ from onceward.dispatch.checkpointing import Checkpointer
 from onceward.dispatch.dispatcher import standard_duties
 from onceward.process.service import Service
 from onceward.process.settings import Settings
-from onceward.store.queries import feed
+from onceward.store.queries.history import feed
 from tests.audit.support import faults, rows, statements_run
 from tests.support.node import SIGNING_KEY
 

@@ -27,10 +27,10 @@ def found(world, **filters):
 
 def migrate_again(world):
     tamper(world, *(f"ALTER TABLE onceward_effects DROP COLUMN {name}" for name in COLUMNS))
-    migration = Path(__file__).parents[2] / "alembic/versions/0003_format_3.py"
+    migration = Path(__file__).parents[2] / "alembic/versions/0007_provenance.py"
     with world.service.database.dialect.engine.connect() as connection:
         with Operations.context(MigrationContext.configure(connection)):
-            runpy.run_path(str(migration))["_add_provenance"]()
+            runpy.run_path(str(migration))["upgrade"]()
         connection.commit()
 
 

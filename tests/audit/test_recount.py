@@ -2,7 +2,7 @@
 
 import pytest
 
-from onceward.domain.authority import budgets
+from onceward.domain.limits import budgets
 from tests.audit.support import faults, tables_with
 from tests.support.configs import credit
 from tests.support.world import ok, refusal

@@ -8,7 +8,7 @@ from onceward.audit.report import Report
 from onceward.demo.provider import Reply
 from onceward.domain.effect import history
 from onceward.ledger.core.use_case import reads
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 from tests.audit.support import erase, faults, rows, tamper
 from tests.simulation.rig import open_rig
 from tests.simulation.run import simulate

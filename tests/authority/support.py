@@ -4,7 +4,7 @@ import pytest
 
 from onceward.domain.effect import history
 from onceward.ledger.core.use_case import reads
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 from tests.support.configs import proposal
 from tests.support.world import ok
 

@@ -9,7 +9,7 @@ import pytest
 
 from onceward.contract.vocabulary import Window
 from onceward.demo.provider import Reply
-from onceward.domain.authority.windows import window_of
+from onceward.domain.limits.windows import window_of
 from tests.authority.support import budget, figures, many, race_proposals
 from tests.support.configs import LARGE, credit
 from tests.support.world import ok, refusal

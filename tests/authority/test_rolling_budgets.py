@@ -10,8 +10,8 @@ from onceward import Problem
 from onceward.catalog.spec.config import BudgetSpec
 from onceward.contract.open_enum import parse_answer
 from onceward.demo.provider import Reply
-from onceward.domain.authority import windows
-from onceward.domain.authority.budgets import Line
+from onceward.domain.limits import windows
+from onceward.domain.limits.budgets import Line
 from onceward.ledger.admin import erasure
 from onceward.ledger.core.use_case import reads, writes
 from onceward.store.queries import budgets as lines

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from onceward.store.queries import inbox as queue
+from onceward.store.queries.lists import inbox as queue
 from tests.console.support import Visitor, billing
 from tests.support.configs import LARGE, credit
 from tests.support.world import ok

@@ -4,7 +4,7 @@ import pytest
 
 from onceward.console.pages import effects as effect_list
 from onceward.console.pages import inbox
-from onceward.store.queries import browsing
+from onceward.store.queries.lists import browsing
 from tests.console.support import Visitor, billing
 from tests.support.configs import KEY
 

@@ -4,7 +4,7 @@ import pytest
 
 from onceward.console.pages import effects as effect_list
 from onceward.demo.provider import Reply
-from onceward.store.queries import browsing, search
+from onceward.store.queries.lists import browsing, search
 from tests.console.support import MISLEADING, Visitor, billing
 
 

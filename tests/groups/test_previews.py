@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from onceward.contract.group_steps import NewGroupStep
+from onceward.contract.operating.group_steps import NewGroupStep
 from onceward.domain.authority.principals import Credential
 from onceward.domain.groups import requests
 from onceward.ledger.groups import preview

@@ -3,7 +3,7 @@
 import pytest
 
 from bench.store import opened
-from onceward.contract.group_steps import MAX_GROUP
+from onceward.contract.operating.group_steps import MAX_GROUP
 from onceward.store.queries import effects
 from tests.groups.support import ask, items, previewed, start, take_turns, undelivered
 from tests.support.world import ok, refusal

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from onceward.contract.situations import Situation
+from onceward.contract.operating.situations import Situation
 from onceward.demo.provider import Reply
 from onceward.domain.views.guidance import GUIDANCE
 from tests.executors.worker.rig import sections

@@ -6,7 +6,8 @@ from contextlib import ExitStack
 
 from onceward.domain.effect import history
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import effects, events
+from onceward.store.queries import effects
+from onceward.store.queries.history import events
 from tests.support.configs import KEY, LOOKUP, credit, proposal
 from tests.support.live import Live
 from tests.support.processes import Fleet, eventually

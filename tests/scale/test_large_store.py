@@ -10,7 +10,7 @@ from onceward.demo.provider import Reply
 from onceward.ledger.delivery.claim import claim
 from onceward.ledger.delivery.sweep import sweep
 from onceward.ledger.queries import reading
-from onceward.store.queries import listing
+from onceward.store.queries.lists import listing
 from tests.support.configs import LARGE
 from tests.support.world import ok
 

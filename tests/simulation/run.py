@@ -10,7 +10,8 @@ from random import Random
 from onceward.contract.problems import OncewardError, Unavailable
 from onceward.domain.effect import history
 from onceward.ledger.core.use_case import UseCase, reads
-from onceward.store.queries import effects, events
+from onceward.store.queries import effects
+from onceward.store.queries.history import events
 from tests.simulation.checker import Checker
 from tests.simulation.checks.promises import CLOSED, Violation, require
 from tests.simulation.dispatchers import Dispatchers

@@ -9,13 +9,14 @@ import pytest
 
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.admission import checks, duplicates, runs, twins
-from onceward.domain.authority import authorization, budgets, facts, raises, recent, windows
+from onceward.domain.authority import authorization
 from onceward.domain.delivery import attempts, recovery
 from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.tickets import Ticket
 from onceward.domain.effect import seen
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
+from onceward.domain.limits import budgets, facts, raises, recent, windows
 from onceward.executors.http.lookup.links import Link
 from onceward.executors.mcp import transport
 from onceward.executors.mcp.answer import McpAnswer

@@ -14,8 +14,9 @@ from onceward.store.engine.channel import open_channel
 from onceward.store.engine.database import Database, dialect_for
 from onceward.store.engine.dialect import Access, Lock, Unsupported
 from onceward.store.engine.migrations import migrate
-from onceward.store.queries import configs, feed
-from onceward.store.queries.events import events
+from onceward.store.queries import configs
+from onceward.store.queries.history import feed
+from onceward.store.queries.history.events import events
 from onceward.store.queries.meters import meters
 
 

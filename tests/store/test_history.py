@@ -7,7 +7,8 @@ from sqlalchemy.exc import DBAPIError
 from onceward.demo.provider import Reply
 from onceward.domain.effect import history
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import effects, events
+from onceward.store.queries import effects
+from onceward.store.queries.history import events
 from tests.support.configs import KEY, LARGE, READ_BACK, SECRET, credit
 from tests.support.world import ok
 

@@ -14,7 +14,7 @@ from tests.outage.test_dependants import chain
 from tests.recovery.support import declined
 from tests.support.world import ok
 
-MIGRATION = Path(__file__).parents[2] / "alembic/versions/0003_format_3.py"
+MIGRATION = Path(__file__).parents[2] / "alembic/versions/0004_backlog.py"
 FORGET = "UPDATE onceward_effects SET situation = NULL, situation_since = NULL"
 
 

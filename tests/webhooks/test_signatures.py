@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 from tests.support.world import ok, refusal
 from tests.webhooks.support import (
     OTHER_SECRET,

@@ -14,9 +14,9 @@ from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import audit, feed
-from onceward.store.queries.audit import StoredCheckpoint
-from onceward.store.queries.feed import Link, Mark
+from onceward.store.queries.history import audit, feed
+from onceward.store.queries.history.audit import StoredCheckpoint
+from onceward.store.queries.history.feed import Link, Mark
 
 BATCH = 2000
 

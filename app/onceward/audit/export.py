@@ -16,7 +16,8 @@ from onceward.domain.effect import history
 from onceward.domain.effect.history import Entry
 from onceward.store.engine.database import AnyRow, Database
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import audit, configs, feed
+from onceward.store.queries import configs
+from onceward.store.queries.history import audit, feed
 from onceward.store.times import EPOCH, from_micros
 
 BATCH = 1000

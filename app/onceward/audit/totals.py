@@ -6,11 +6,11 @@ from typing import Self
 
 from onceward.audit.report import Report
 from onceward.catalog.catalog import Catalog
-from onceward.domain.authority import budgets, windows
-from onceward.domain.authority.budgets import HELD, Line
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import budgets, windows
+from onceward.domain.limits.budgets import HELD, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import audit
+from onceward.store.queries.history import audit
 
 
 class Totals:

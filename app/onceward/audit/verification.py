@@ -12,15 +12,16 @@ from onceward.audit.checkpoints import Checkpoint, Tip
 from onceward.audit.report import Report
 from onceward.audit.totals import Totals
 from onceward.domain.admin.config_history import STREAM, Timeline, text_fault
-from onceward.domain.authority.budgets import Line
 from onceward.domain.effect import history
+from onceward.domain.limits.budgets import Line
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.store.engine.database import AnyRow
-from onceward.store.queries import audit, configs, events, feed
-from onceward.store.queries.audit import StoredCheckpoint
-from onceward.store.queries.feed import Link, Mark
+from onceward.store.queries import configs
+from onceward.store.queries.history import audit, events, feed
+from onceward.store.queries.history.audit import StoredCheckpoint
+from onceward.store.queries.history.feed import Link, Mark
 
 EFFECTS_AT_ONCE = 200
 EVENTS_AT_ONCE = 1000

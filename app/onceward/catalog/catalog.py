@@ -12,7 +12,7 @@ from onceward.catalog.rules import Budget, Rule
 from onceward.catalog.spec.config import Config
 from onceward.catalog.spec.providers import Provider
 from onceward.domain.admission import twins
-from onceward.domain.authority.facts import Limit
+from onceward.domain.limits.facts import Limit
 
 
 class Catalog:

@@ -12,8 +12,8 @@ from onceward.contract.currencies import Scale, stated_decimals
 from onceward.contract.primitives import format_duration
 from onceward.contract.values import Requirement
 from onceward.contract.vocabulary import Window
-from onceward.domain.authority.windows import SLICES
 from onceward.domain.effect.context import Context, Recent
+from onceward.domain.limits.windows import SLICES
 
 
 def _facts_read_by(per: Text | None) -> frozenset[str]:

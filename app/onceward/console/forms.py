@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from babel import numbers
 
 from onceward.contract.problems import Problem
-from onceward.contract.typed_money import parse_money
+from onceward.contract.typed.typed_money import parse_money
 
 _FIX_THE_FIELDS = "Nothing was done. Change what is marked below, and send it again."
 _PAGES_WORDS = {

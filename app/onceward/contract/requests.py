@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool, StringConstraints
 
+from onceward.contract.operating.situations import Situation
 from onceward.contract.primitives import (
     MAX_BATCH,
     MAX_PAGE,
@@ -18,8 +19,7 @@ from onceward.contract.primitives import (
     Task,
     Time,
 )
-from onceward.contract.search_term import SearchTerm
-from onceward.contract.situations import Situation
+from onceward.contract.typed.search_term import SearchTerm
 from onceward.contract.vocabulary import NextStep, Outcome, Role, State
 
 Scope = Annotated[str, StringConstraints(max_length=255, pattern=r"^[^:\x00]+:[^\x00]+$")]

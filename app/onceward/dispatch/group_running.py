@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import structlog
 
-from onceward.contract.group_steps import Action
+from onceward.contract.operating.group_steps import Action
 from onceward.dispatch.duty import Duty
 from onceward.executors.provider_client import ProviderClient
 from onceward.ledger.core.runner import Ledger

@@ -15,9 +15,9 @@ from sqlalchemy.exc import DBAPIError
 from onceward.auth.signing_key import key_file, signing_keys
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.spec.providers import Provider
+from onceward.contract.operating.providers import Health
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import Unavailable
-from onceward.contract.providers import Health
 from onceward.domain.delivery.availability import socket_of
 from onceward.executors.provider_client import setup_faults
 from onceward.executors.server_spec import ServerProvider

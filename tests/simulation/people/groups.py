@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from onceward.contract.group_steps import NewGroupStep, StartGroupStep
+from onceward.contract.operating.group_steps import NewGroupStep, StartGroupStep
 from onceward.contract.problems import Unavailable
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.groups import control, preview, turns

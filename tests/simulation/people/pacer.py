@@ -1,6 +1,6 @@
 """An operator pauses everything while proposals pile up, and then lets them out at a pace."""
 
-from onceward.contract.pacing import Pace
+from onceward.contract.operating.pacing import Pace
 from onceward.contract.requests import NewPause
 from onceward.ledger.admin import pauses
 from onceward.ledger.queries.pause_board import pause_board

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from onceward.api.routing import Caller, router
-from onceward.contract.backlog import Backlog, BacklogQuery
+from onceward.contract.operating.backlog import Backlog, BacklogQuery
 from onceward.ledger.queries.backlog import read_backlog
 
 routes = router("Effects")

@@ -6,7 +6,13 @@ from fastapi import Query
 
 from onceward.api.problems import documented
 from onceward.api.routing import Caller, PathName, router
-from onceward.contract.group_steps import GroupStep, Item, ItemQuery, NewGroupStep, StartGroupStep
+from onceward.contract.operating.group_steps import (
+    GroupStep,
+    Item,
+    ItemQuery,
+    NewGroupStep,
+    StartGroupStep,
+)
 from onceward.contract.requests import Paging
 from onceward.contract.views import Page
 from onceward.ledger.groups import control

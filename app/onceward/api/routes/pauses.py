@@ -6,7 +6,7 @@ from fastapi import Query
 
 from onceward.api.problems import documented
 from onceward.api.routing import Caller, PathName, router
-from onceward.contract.pacing import NewPacing, Pace, Pacing
+from onceward.contract.operating.pacing import NewPacing, Pace, Pacing
 from onceward.contract.requests import NewPause, Paging
 from onceward.contract.views import Page, Pause
 from onceward.ledger.admin import pauses

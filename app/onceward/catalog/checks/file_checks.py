@@ -16,8 +16,8 @@ from onceward.catalog.spec.providers import Provider
 from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import parse_duration
 from onceward.domain.authority import globs
-from onceward.domain.authority.budgets import COUNT
 from onceward.domain.authority.policy import BuiltIn
+from onceward.domain.limits.budgets import COUNT
 
 
 def mistakes_in(config: Config, unread: Unread) -> Iterator[Mistake]:

@@ -100,7 +100,7 @@ def end_raise(
 
 
 def _limit(typed: str, budget: "Budget") -> int:
-    from onceward.contract.typed_money import parse_money
+    from onceward.contract.typed.typed_money import parse_money
 
     return parse_money(typed, budget.unit, budget.decimals, field="--to")
 

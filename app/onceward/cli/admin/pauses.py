@@ -13,7 +13,7 @@ from onceward.cli.rendering import Column
 
 if TYPE_CHECKING:
     from onceward import Client
-    from onceward.contract.pacing import Pacing
+    from onceward.contract.operating.pacing import Pacing
     from onceward.contract.views import Pause
 
 app = typer.Typer(help="Stop sends, and let them go on.", no_args_is_help=True)

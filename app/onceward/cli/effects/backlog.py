@@ -16,7 +16,7 @@ from onceward.cli.rendering import Column, moment, one_line
 from onceward.contract.vocabulary import NextStep, Step
 
 if TYPE_CHECKING:
-    from onceward.contract.backlog import BacklogRow, Figures, ProviderBacklog
+    from onceward.contract.operating.backlog import BacklogRow, Figures, ProviderBacklog
 
 app = typer.Typer()
 
@@ -49,7 +49,7 @@ def backlog(filter_flags: FilterFlags, as_json: AsJson = False) -> None:
 
 def _by_next_step(rows: Sequence["BacklogRow"]) -> list[Any]:
     """Scripts look an unresolved group up by its next step. The others go by their situation."""
-    from onceward.contract.sums import added  # Imports pydantic, which is slow.
+    from onceward.contract.operating.sums import added  # Imports pydantic, which is slow.
 
     groups = defaultdict[str, list["BacklogRow"]](list)
     for row in rows:

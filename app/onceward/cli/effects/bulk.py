@@ -65,7 +65,7 @@ def bulk(
 ) -> None:
     """Freeze a list of effects in a plan file, show it, ask, and take one step on each."""
     from onceward.cli.effects import bulk_plan, bulk_run
-    from onceward.contract.group_steps import Action
+    from onceward.contract.operating.group_steps import Action
 
     instruction = bulk_plan.Instruction(
         step=Action(step), reason=reason, verdict=verdict, to=to, accept_duplicate=accept_duplicate

@@ -12,8 +12,8 @@ from typing import Annotated, Self, TypeVar
 from pydantic import StrictBool, StringConstraints, ValidationError, model_validator
 
 from onceward.cli.remote import refuse
-from onceward.contract import group_steps
-from onceward.contract.group_steps import VOTES, Action, Verdict
+from onceward.contract.operating import group_steps
+from onceward.contract.operating.group_steps import VOTES, Action, Verdict
 from onceward.contract.primitives import Counter, JsonObject, Name, Reason, Request
 from onceward.contract.problems import Invalid
 from onceward.contract.validation import invalid_from

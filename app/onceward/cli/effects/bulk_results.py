@@ -7,7 +7,7 @@ from typing import Self
 import typer
 
 from onceward.cli import rendering
-from onceward.contract.group_steps import Item, ResultKind
+from onceward.contract.operating.group_steps import Item, ResultKind
 from onceward.contract.primitives import View
 from onceward.contract.vocabulary import Outcome, State
 

@@ -13,7 +13,7 @@ from onceward.cli.effects import bulk_results, bulk_service, flags
 from onceward.cli.effects.bulk_plan import Entry, Instruction, Task
 from onceward.cli.effects.bulk_results import Result
 from onceward.client.errors import AnswerLost, UnexpectedAnswer
-from onceward.contract.group_steps import VOTES, GroupStep, ResultKind
+from onceward.contract.operating.group_steps import VOTES, GroupStep, ResultKind
 
 INCOMPLETE = 3
 """The exit status when the step was not taken on every effect."""

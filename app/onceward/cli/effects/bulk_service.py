@@ -10,7 +10,7 @@ from onceward import Client
 from onceward.cli import rendering
 from onceward.cli.effects.bulk_plan import Task
 from onceward.cli.effects.bulk_results import Result
-from onceward.contract.group_steps import GroupStep, ResultKind, Seen, Status
+from onceward.contract.operating.group_steps import GroupStep, ResultKind, Seen, Status
 from onceward.contract.primitives import MAX_BODY_BYTES
 
 _PART_BYTES = MAX_BODY_BYTES // 2

@@ -9,7 +9,7 @@ import typer
 
 from onceward.cli import rendering, times
 from onceward.cli.remote import refuse
-from onceward.contract.situations import Situation
+from onceward.contract.operating.situations import Situation
 from onceward.contract.vocabulary import NextStep, Outcome, State
 
 if TYPE_CHECKING:
@@ -107,7 +107,9 @@ def with_filter_flags(*only: str) -> Callable[[Command], Command]:
 
 def checked_filters(client: "Client", filter_flags: FilterFlags) -> dict[str, Any]:
     """Turns the flags into the SDK's filters, and refuses one that could never match."""
-    from onceward.contract.amount_bounds import amount_filters  # Imports pydantic, which is slow.
+    from onceward.contract.typed.amount_bounds import (
+        amount_filters,  # Imports pydantic, which is slow.
+    )
 
     filters = dict(filter_flags)
     least, most, currency = _AMOUNTS.values()

@@ -12,7 +12,7 @@ from onceward.cli.remote import AsJson, connect
 from onceward.cli.rendering import Column
 
 if TYPE_CHECKING:
-    from onceward.contract.group_steps import GroupStep
+    from onceward.contract.operating.group_steps import GroupStep
 
 app = typer.Typer(help="Look at and stop steps on many effects.", no_args_is_help=True)
 

@@ -10,7 +10,7 @@ from typing import get_args
 from onceward.cli.effects.bulk_plan import EFFECT_ID, Instruction
 from onceward.cli.rendering import moment, one_line
 from onceward.contract.display import person
-from onceward.contract.group_steps import Action, Verdict
+from onceward.contract.operating.group_steps import Action, Verdict
 from onceward.contract.problems import Invalid
 from onceward.contract.validation import validated
 from onceward.contract.views import Effect

@@ -5,7 +5,7 @@ from typing import TypedDict, Unpack
 
 from onceward.client.encoding import encode
 from onceward.client.flows import Call, Flow, fetch
-from onceward.contract.backlog import Backlog, BacklogQuery
+from onceward.contract.operating.backlog import Backlog, BacklogQuery
 
 
 class BacklogFilters(TypedDict, total=False):

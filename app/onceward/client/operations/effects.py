@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from onceward.client.encoding import effect_path, encode
 from onceward.client.flows import Call, Flow, Listing, Sleep, fetch
+from onceward.contract.operating.situations import Situation
 from onceward.contract.primitives import MAX_WAIT_SECONDS, JsonObject, Request
 from onceward.contract.problems import Invalid, Problem
 from onceward.contract.requests import (
@@ -16,7 +17,6 @@ from onceward.contract.requests import (
     Proposal,
     SummaryQuery,
 )
-from onceward.contract.situations import Situation
 from onceward.contract.views import BatchResult, Decision, Effect, Event, Page, SummaryRow
 from onceward.contract.vocabulary import NextStep, Outcome, State
 

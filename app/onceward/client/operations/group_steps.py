@@ -6,7 +6,7 @@ from typing import Any, Literal
 from onceward.client.encoding import encode, segment
 from onceward.client.flows import Call, Flow, Listing, fetch
 from onceward.client.operations.effects import EffectFilters, filter_fields
-from onceward.contract.group_steps import (
+from onceward.contract.operating.group_steps import (
     GroupStep,
     Item,
     ItemQuery,

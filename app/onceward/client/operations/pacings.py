@@ -2,7 +2,7 @@
 
 from onceward.client.encoding import encode, segment
 from onceward.client.flows import Call, Flow, Listing, fetch
-from onceward.contract.pacing import NewPacing, Pace, Pacing
+from onceward.contract.operating.pacing import NewPacing, Pace, Pacing
 from onceward.contract.views import Page, Pause
 
 

@@ -16,7 +16,7 @@ from onceward.contract.display import is_invisible
 from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.problems import Invalid
 from onceward.contract.strict_json import parse_json
-from onceward.contract.typed_money import plain_money
+from onceward.contract.typed.typed_money import plain_money
 
 _ORDINARY_SPACING = "\t\u00a0\u202f\u200c\u200d"
 _PLAIN_AMOUNT = re.compile(r"[0-9]{1,18}(\.[0-9]{1,9})?")

@@ -5,8 +5,8 @@ from starlette.responses import Response
 from onceward.console.forms import refusal_of
 from onceward.console.pages import group_steps, pauses
 from onceward.console.routing import Context, signed_in_router
-from onceward.contract.backlog import BacklogQuery
-from onceward.contract.group_steps import Status
+from onceward.contract.operating.backlog import BacklogQuery
+from onceward.contract.operating.group_steps import Status
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Paging
 from onceward.contract.validation import validated

@@ -11,10 +11,10 @@ from starlette.responses import RedirectResponse, Response
 from onceward.console.forms import Refusal, money_from, refusal_of
 from onceward.console.routing import Context, signed_in_router
 from onceward.console.wording import words
-from onceward.contract.amount_bounds import amount_filters
-from onceward.contract.group_steps import VOTES, Action
+from onceward.contract.operating.group_steps import VOTES, Action
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Paging
+from onceward.contract.typed.amount_bounds import amount_filters
 from onceward.contract.validation import validated
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import Outcome, Role

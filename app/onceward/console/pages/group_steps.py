@@ -5,8 +5,8 @@ from starlette.responses import Response
 from onceward.console import forms
 from onceward.console.context import PageContext
 from onceward.console.routing import Context, signed_in_router
-from onceward.contract import sums
-from onceward.contract.group_steps import (
+from onceward.contract.operating import sums
+from onceward.contract.operating.group_steps import (
     OPTIONS_OF,
     VOTES,
     Action,

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from onceward.console.context import PageContext
 from onceward.console.forms import refusal_of
 from onceward.console.routing import Context, signed_in_router
-from onceward.contract.pacing import Pace
+from onceward.contract.operating.pacing import Pace
 from onceward.contract.problems import Forbidden, Invalid, Problem
 from onceward.contract.requests import NewPause
 from onceward.contract.strict_json import check_json

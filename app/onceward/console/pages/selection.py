@@ -9,7 +9,7 @@ from onceward.console.context import PageContext
 from onceward.console.pages import inbox_filters
 from onceward.console.pages.selection_cards import card_of, why_left_out
 from onceward.console.routing import Context, signed_in_router
-from onceward.contract import sums
+from onceward.contract.operating import sums
 from onceward.contract.problems import (
     Invalid,
     NotFound,

@@ -6,10 +6,10 @@ from dataclasses import replace
 from onceward.contract.audit import Need
 from onceward.contract.values import Cause, EventData
 from onceward.contract.vocabulary import EventKind
-from onceward.domain.authority import budgets
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import ERASABLE, Effect
+from onceward.domain.limits import budgets
 
 
 def need_for(effect: Effect, *, watched: bool, depended_on: bool) -> Need | None:

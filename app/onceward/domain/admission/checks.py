@@ -11,12 +11,13 @@ from typing import NamedTuple
 from onceward.contract.problems import OverBudget
 from onceward.contract.vocabulary import CauseCode, EventKind, State
 from onceward.domain.admission import duplicates, twins
-from onceward.domain.authority import authorization, budgets
+from onceward.domain.authority import authorization
 from onceward.domain.authority.authorization import Authority
-from onceward.domain.authority.budgets import Funds
 from onceward.domain.delivery import attempts, waiting
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import budgets
+from onceward.domain.limits.budgets import Funds
 
 
 class Lookalikes(NamedTuple):

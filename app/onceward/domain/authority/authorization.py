@@ -7,12 +7,12 @@ from onceward.contract.primitives import format_time
 from onceward.contract.problems import OutOfScope, PolicyDenied
 from onceward.contract.values import Cause, Requirement, Vote
 from onceward.contract.vocabulary import CauseCode, EventKind, Outcome, Role, State
-from onceward.domain.authority import facts
 from onceward.domain.authority.policy import PolicyDecision
 from onceward.domain.authority.principals import Person, Principal
 from onceward.domain.delivery import doubt
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import facts
 
 
 @dataclass(frozen=True, slots=True)

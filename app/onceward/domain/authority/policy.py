@@ -7,11 +7,11 @@ from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from onceward.contract.values import Requirement
-from onceward.domain.authority import recent
-from onceward.domain.authority.recent import Neighbour, Split
 from onceward.domain.effect.context import Context, Recent, Unevaluable
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
+from onceward.domain.limits import recent
+from onceward.domain.limits.recent import Neighbour, Split
 
 REJECTION_LASTS = timedelta(hours=24)
 

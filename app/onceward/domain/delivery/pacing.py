@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from onceward.contract.pacing import Pace
+from onceward.contract.operating.pacing import Pace
 from onceward.contract.views import Pause
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import Inspection, Observation

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from onceward.contract.search_term import plain
+from onceward.contract.typed.search_term import plain
 from onceward.contract.views import Effect as EffectView
 from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect

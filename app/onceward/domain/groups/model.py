@@ -6,8 +6,15 @@ It holds nothing of its effects that an erasure would have to reach.
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from onceward.contract import group_steps as contract
-from onceward.contract.group_steps import Action, Instruction, Refusal, ResultKind, Seen, Status
+from onceward.contract.operating import group_steps as contract
+from onceward.contract.operating.group_steps import (
+    Action,
+    Instruction,
+    Refusal,
+    ResultKind,
+    Seen,
+    Status,
+)
 from onceward.contract.primitives import JsonObject
 from onceward.contract.problems import Invalid, WrongState
 from onceward.contract.requests import Filters

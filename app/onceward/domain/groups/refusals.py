@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from onceward.contract.group_steps import Action, Instruction, Refusal
+from onceward.contract.operating.group_steps import Action, Instruction, Refusal
 from onceward.contract.problems import Forbidden, OncewardError, Problem
 from onceward.contract.vocabulary import ErrorCode, Outcome, State, Step
 from onceward.domain.authority import votes

@@ -1,6 +1,12 @@
 """What a request for a group step must say."""
 
-from onceward.contract.group_steps import MAX_GROUP, VOTES, Action, Instruction, NewGroupStep
+from onceward.contract.operating.group_steps import (
+    MAX_GROUP,
+    VOTES,
+    Action,
+    Instruction,
+    NewGroupStep,
+)
 from onceward.contract.problems import FieldError, Invalid, TooLarge
 from onceward.domain.groups.model import without_personal_data
 

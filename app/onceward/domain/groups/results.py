@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from onceward.contract import views
-from onceward.contract.group_steps import Action, Item, ResultKind, Seen
+from onceward.contract.operating.group_steps import Action, Item, ResultKind, Seen
 from onceward.contract.problems import Problem, TooLate
 from onceward.contract.vocabulary import ErrorCode, EventKind, Shows, State, Step
 from onceward.domain.effect.model import SERVICE, Effect

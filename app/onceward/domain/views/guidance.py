@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from onceward.contract.situations import Situation
+from onceward.contract.operating.situations import Situation
 from onceward.contract.vocabulary import NextStep, Step
 
 

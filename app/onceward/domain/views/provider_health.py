@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from onceward.contract.providers import Health
+from onceward.contract.operating.providers import Health
 from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.delivery.signs import Streak
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from onceward.contract.situations import Situation
+from onceward.contract.operating.situations import Situation
 from onceward.contract.vocabulary import CauseCode, EvidenceKind, NextStep, Outcome, Source, State
 from onceward.domain.effect import steps
 from onceward.domain.effect.model import Effect

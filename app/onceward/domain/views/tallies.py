@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from onceward.contract import sums
+from onceward.contract.operating import sums
 from onceward.contract.values import Charge
 from onceward.contract.vocabulary import State
 

@@ -12,7 +12,7 @@ from onceward.domain.effect.model import Effect
 from onceward.ledger.admin.unplaced import count_unplaced
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
-from onceward.store.queries import overview
+from onceward.store.queries.lists import overview
 
 
 class Consequence(Enum):

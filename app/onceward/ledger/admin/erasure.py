@@ -10,10 +10,10 @@ from onceward.contract.primitives import format_duration
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, Role
 from onceward.domain.admin import erasure
-from onceward.domain.authority import budgets, windows
 from onceward.domain.authority.principals import Credential
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE
+from onceward.domain.limits import budgets, windows
 from onceward.ledger.admin import raises
 from onceward.ledger.core import journal
 from onceward.ledger.core.runner import Ledger
@@ -23,8 +23,9 @@ from onceward.ledger.core.use_case import UseCase, reads, writes
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.database import Database
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import effects, group_steps, retention, tickets
+from onceward.store.queries import effects, group_steps, tickets
 from onceward.store.queries.effects import Stored
+from onceward.store.queries.history import retention
 
 MOST_AT_ONCE = 100
 MOST_EXAMINED = 1000

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from onceward.contract.pacing import NewPacing, Pace, Pacing
+from onceward.contract.operating.pacing import NewPacing, Pace, Pacing
 from onceward.contract.problems import Invalid, NotFound, WrongState
 from onceward.contract.requests import NewPause, Paging
 from onceward.contract.views import Page, Pause

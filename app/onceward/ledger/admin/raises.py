@@ -9,10 +9,10 @@ from onceward.contract.display import quantity
 from onceward.contract.problems import Invalid, NotFound
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, Role
-from onceward.domain.authority import raises
-from onceward.domain.authority.budgets import pseudonym
 from onceward.domain.authority.principals import Credential
-from onceward.domain.authority.raises import Raise
+from onceward.domain.limits import raises
+from onceward.domain.limits.budgets import pseudonym
+from onceward.domain.limits.raises import Raise
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs

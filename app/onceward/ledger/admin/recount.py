@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.rules import Budget
 from onceward.contract.currencies import rescaled
-from onceward.domain.authority import budgets, windows
-from onceward.domain.authority.budgets import UNKNOWN_SHARE, Line
+from onceward.domain.limits import budgets, windows
+from onceward.domain.limits.budgets import UNKNOWN_SHARE, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries import budgets as lines
 from onceward.store.queries import effects

@@ -24,7 +24,8 @@ from onceward.ledger.core.use_case import governs, reads, writes
 from onceward.ledger.groups.control import stop_all_after_restore
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.store.engine import continuity
-from onceward.store.queries import effects, events, sessions
+from onceward.store.queries import effects, sessions
+from onceward.store.queries.history import events
 
 MOST_AT_ONCE = 200
 PAUSE = NewPause(reason="The database was restored. Settle what is in doubt, then remove this.")

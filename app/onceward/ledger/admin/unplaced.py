@@ -6,10 +6,11 @@ from datetime import datetime
 
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.rules import Budget, Rule
-from onceward.domain.authority import budgets, recent, windows
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import budgets, recent, windows
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import effects, past
+from onceward.store.queries import effects
+from onceward.store.queries.history import past
 
 
 def count_unplaced(uow: UnitOfWork, catalog: Catalog) -> tuple[Counter[str], Counter[str]]:

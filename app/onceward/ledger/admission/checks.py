@@ -8,9 +8,9 @@ from onceward.domain.admission import checks, dependencies
 from onceward.domain.admission.checks import Lookalikes
 from onceward.domain.admission.dependencies import After
 from onceward.domain.admission.twins import add_present_hash, needs_hash
-from onceward.domain.authority import facts, recent
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import facts, recent
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.authority import AuthorityLoader
 from onceward.ledger.loaders.budget_totals import BudgetTotals

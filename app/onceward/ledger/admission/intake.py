@@ -12,12 +12,12 @@ from onceward.contract.tasks import missing_key, missing_task
 from onceward.domain.admission import dependencies, duplicates, proposals, replays, twins
 from onceward.domain.admission.dependencies import After
 from onceward.domain.admission.runs import Run
-from onceward.domain.authority import budgets
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
+from onceward.domain.limits import budgets
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries.effects import Stored
 

@@ -21,7 +21,8 @@ from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.loaders.authority import authority_of
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, effects, listing
+from onceward.store.queries import documents, effects
+from onceward.store.queries.lists import listing
 
 
 @writes

@@ -7,7 +7,7 @@ from onceward.contract.vocabulary import EventKind
 from onceward.domain.effect import history
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 
 REFUSALS = "refusals:"
 """With a principal's name after it, the stream of their refused proposals."""

@@ -10,7 +10,7 @@ from onceward.catalog.spec.config import Config
 from onceward.contract.views import Pause
 from onceward.domain.authority import people
 from onceward.domain.authority.principals import Principal
-from onceward.domain.authority.raises import Raise
+from onceward.domain.limits.raises import Raise
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import configs, documents, tokens
 

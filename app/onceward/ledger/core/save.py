@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 
-from onceward.domain.authority.budgets import Line
 from onceward.domain.delivery import schedule
 from onceward.domain.effect import history
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.history import Entry
+from onceward.domain.limits.budgets import Line
 from onceward.ledger.core import notifications, reminder_waits
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships
 from onceward.ledger.loaders.budget_totals import add_change_in_usage
-from onceward.store.queries import budgets, effects, events, queues, twins
+from onceward.store.queries import budgets, effects, queues, twins
 from onceward.store.queries.effects import FIXED_FIELDS, Revision
+from onceward.store.queries.history import events
 
 
 def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:

@@ -13,8 +13,6 @@ from onceward.contract.problems import NotFound, Unauthenticated
 from onceward.contract.views import Effect as EffectView
 from onceward.contract.vocabulary import Role
 from onceward.domain.admin.pauses import is_paused
-from onceward.domain.authority.budgets import Draw, draws_of
-from onceward.domain.authority.facts import Limit
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.authority.sessions import Session
 from onceward.domain.delivery import timers
@@ -23,6 +21,8 @@ from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits.budgets import Draw, draws_of
+from onceward.domain.limits.facts import Limit
 from onceward.domain.views import situations
 from onceward.domain.views.effect_view import view_of
 from onceward.domain.views.holds import Conditions

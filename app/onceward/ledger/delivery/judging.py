@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 
 from onceward.domain.admission import checks
-from onceward.domain.authority import facts, recent
 from onceward.domain.effect.draft import Draft
+from onceward.domain.limits import facts, recent
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.isolation import isolating
 from onceward.ledger.loaders.authority import AuthorityLoader

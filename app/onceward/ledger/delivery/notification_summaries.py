@@ -10,7 +10,8 @@ from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, effects, events
+from onceward.store.queries import documents, effects
+from onceward.store.queries.history import events
 
 log = structlog.get_logger()
 

@@ -19,7 +19,8 @@ from onceward.ledger.core.use_case import writes
 from onceward.ledger.delivery.isolation import isolating
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps.step import require_whole_history
-from onceward.store.queries import effects, events
+from onceward.store.queries import effects
+from onceward.store.queries.history import events
 
 
 async def receive(

@@ -16,7 +16,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.gateway.offers import Offer
 from onceward.ledger.queries.reading import wait_for_effect
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 
 
 async def write(

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from onceward.contract.group_steps import GroupStep, Item, ItemQuery, StartGroupStep
+from onceward.contract.operating.group_steps import GroupStep, Item, ItemQuery, StartGroupStep
 from onceward.contract.problems import Forbidden, NotFound, WrongState
 from onceward.contract.requests import Paging
 from onceward.contract.views import Effect, Page

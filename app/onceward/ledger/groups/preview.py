@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
-from onceward.contract import sums
-from onceward.contract.group_steps import (
+from onceward.contract.operating import sums
+from onceward.contract.operating.group_steps import (
     MAX_GROUP,
     GroupStep,
     Instruction,
@@ -23,8 +23,9 @@ from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.queries.filters import normalized
-from onceward.store.queries import group_steps, outlines
-from onceward.store.queries.outlines import Outline
+from onceward.store.queries import group_steps
+from onceward.store.queries.lists import outlines
+from onceward.store.queries.lists.outlines import Outline
 
 MEMBERS_AT_ONCE = 2000
 """Members are stored in parts, so that other writers get their turns in between."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import structlog
 
 from onceward.contract import views
-from onceward.contract.group_steps import Action, Item
+from onceward.contract.operating.group_steps import Action, Item
 from onceward.contract.problems import OncewardError
 from onceward.contract.requests import StepRequest
 from onceward.domain.groups import results
@@ -24,7 +24,8 @@ from onceward.ledger.delivery.jobs import Job, Report, perform
 from onceward.ledger.groups import turns
 from onceward.ledger.steps.reconcile import conclude, inquire
 from onceward.ledger.work.reconcile import reconcile_by_worker
-from onceward.store.queries import events, group_steps
+from onceward.store.queries import group_steps
+from onceward.store.queries.history import events
 
 CALLS_AT_ONCE = 8
 _TIME_TO_RECORD = timedelta(seconds=5)

@@ -6,7 +6,7 @@ between two members. Several members in one transaction would take their locks o
 """
 
 from onceward.contract import requests
-from onceward.contract.group_steps import Action, Instruction, Item, Seen
+from onceward.contract.operating.group_steps import Action, Instruction, Item, Seen
 from onceward.contract.problems import (
     Forbidden,
     OncewardError,
@@ -20,7 +20,8 @@ from onceward.domain.groups.model import Group, Member, roles_for
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.steps.as_seen import take_as_seen
-from onceward.store.queries import effects, events, group_steps, tokens
+from onceward.store.queries import effects, group_steps, tokens
+from onceward.store.queries.history import events
 
 _REQUESTS: dict[Action, type[requests.StepRequest]] = {
     Action.REDELIVER: requests.Redeliver,

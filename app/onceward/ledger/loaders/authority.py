@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from onceward.domain.admission.dependencies import After
-from onceward.domain.authority import policy, recent
+from onceward.domain.authority import policy
 from onceward.domain.authority.authorization import Authority
 from onceward.domain.authority.policy import Rejection
-from onceward.domain.authority.recent import Neighbour
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import recent
+from onceward.domain.limits.recent import Neighbour
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.loaders.memberships import Memberships

@@ -10,8 +10,8 @@ from onceward.domain.authority.ballots import Need, Span
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import inbox
-from onceward.store.queries.inbox import Queue, Share
+from onceward.store.queries.lists import inbox
+from onceward.store.queries.lists.inbox import Queue, Share
 
 
 class Currency(NamedTuple):

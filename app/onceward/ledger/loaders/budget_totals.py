@@ -8,11 +8,11 @@ from typing import Self
 
 from onceward.contract import values
 from onceward.contract.vocabulary import Role
-from onceward.domain.authority import budgets, raises
-from onceward.domain.authority.budgets import Draw, Funds, Line
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import budgets, raises
+from onceward.domain.limits.budgets import Draw, Funds, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries.budgets import slices, totals
 

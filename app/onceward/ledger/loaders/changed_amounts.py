@@ -9,7 +9,7 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.effect import history
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 
 
 def as_proposed(uow: UnitOfWork, effect: Effect) -> Effect:

@@ -8,13 +8,14 @@ from typing import Self
 
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.rules import Rule
-from onceward.domain.authority import recent
-from onceward.domain.authority.recent import Membership, Neighbour
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import recent
+from onceward.domain.limits.recent import Membership, Neighbour
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects, memberships, past
+from onceward.store.queries import effects, memberships
+from onceward.store.queries.history import past
 
 _PLACING_FIELDS = frozenset({"digest", "facts", "admitted_at", "facts_judged_at"})
 _MOST_AT_ONCE = 500

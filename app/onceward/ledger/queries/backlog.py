@@ -4,18 +4,24 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from onceward.contract.backlog import Backlog, BacklogQuery, BacklogRow, Figures, ProviderBacklog
-from onceward.contract.providers import ProviderStatus
+from onceward.contract.operating.backlog import (
+    Backlog,
+    BacklogQuery,
+    BacklogRow,
+    Figures,
+    ProviderBacklog,
+)
+from onceward.contract.operating.providers import ProviderStatus
+from onceward.contract.operating.situations import Situation
+from onceward.contract.operating.sums import added
 from onceward.contract.requests import Filters
-from onceward.contract.situations import Situation
-from onceward.contract.sums import added
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.views.guidance import GUIDANCE
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.queries.filters import normalized
 from onceward.ledger.queries.providers import provider_statuses
-from onceward.store.queries import backlog
+from onceward.store.queries.lists import backlog
 
 _WORST_FIRST = list(Situation)
 

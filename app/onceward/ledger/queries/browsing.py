@@ -10,7 +10,7 @@ from onceward.domain.views.tallies import Slice, Tally, added, tally_of
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.queries.filters import normalized
-from onceward.store.queries import browsing, listing, totals
+from onceward.store.queries.lists import browsing, listing, totals
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ from onceward.contract import values
 from onceward.contract.requests import BudgetQuery
 from onceward.contract.views import Page
 from onceward.contract.vocabulary import Role
-from onceward.domain.authority import budgets, windows
-from onceward.domain.authority.budgets import HELD, Draw
 from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.limits import budgets, windows
+from onceward.domain.limits.budgets import HELD, Draw
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.budget_totals import BudgetTotals

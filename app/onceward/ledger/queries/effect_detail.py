@@ -14,7 +14,8 @@ from onceward.ledger.loaders.ballots import as_ruled_today
 from onceward.ledger.loaders.budget_totals import budgets_of
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.ledger.queries.review import Review, review_of
-from onceward.store.queries import events, listing, overview
+from onceward.store.queries.history import events
+from onceward.store.queries.lists import listing, overview
 
 MOST_NEIGHBOURS = 6
 MOST_DEPENDANTS = 20

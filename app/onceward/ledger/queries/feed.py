@@ -10,8 +10,8 @@ from onceward.domain.effect.history import is_of_effect
 from onceward.ledger.core.journal import REFUSALS
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
-from onceward.store.queries import feed
-from onceward.store.queries.feed import Link, Mark
+from onceward.store.queries.history import feed
+from onceward.store.queries.history.feed import Link, Mark
 
 MOST_EXAMINED = 2000
 """A page looks no further than this, however few of the events its caller may see."""

@@ -12,8 +12,8 @@ from onceward.domain.effect import model
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.ballots import Ballots, Choices, Narrowing, as_ruled_today
-from onceward.store.queries import inbox as store
-from onceward.store.queries.inbox import Count, Place, Queue
+from onceward.store.queries.lists import inbox as store
+from onceward.store.queries.lists.inbox import Count, Place, Queue
 
 
 @dataclass(frozen=True, slots=True)

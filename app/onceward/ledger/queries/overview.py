@@ -11,8 +11,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.queries import inbox
 from onceward.ledger.queries.backlog import size_of_backlog
-from onceward.store.queries.backlog import Size
-from onceward.store.queries.inbox import Count
+from onceward.store.queries.lists.backlog import Size
+from onceward.store.queries.lists.inbox import Count
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from math import ceil
 
-from onceward.contract.pacing import Forecast, Pace, Pacing
+from onceward.contract.operating.pacing import Forecast, Pace, Pacing
 from onceward.contract.problems import Forbidden
 from onceward.contract.requests import NewPause, Paging
 from onceward.contract.views import Page, Pause

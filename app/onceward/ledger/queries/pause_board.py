@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from onceward.contract.pacing import Pacing
+from onceward.contract.operating.pacing import Pacing
 from onceward.contract.requests import NewPause
 from onceward.contract.views import Pause
 from onceward.contract.vocabulary import Role

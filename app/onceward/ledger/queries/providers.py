@@ -1,7 +1,7 @@
 """How each provider is doing, and what holds back its sends."""
 
 from onceward.contract.display import clipped
-from onceward.contract.providers import Health, ProviderError, ProviderStatus
+from onceward.contract.operating.providers import Health, ProviderError, ProviderStatus
 from onceward.contract.views import Pause
 from onceward.domain.admin.pauses import covers_type
 from onceward.domain.authority.principals import Credential, Principal

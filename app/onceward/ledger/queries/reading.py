@@ -17,7 +17,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import or_refusal, reads, unless_refused
 from onceward.ledger.queries.filters import normalized
 from onceward.ledger.queries.pages import page_of
-from onceward.store.queries import events, listing
+from onceward.store.queries.history import events
+from onceward.store.queries.lists import listing
 
 POLL_SECONDS = 0.5
 """How soon a wait notices what another process has done."""

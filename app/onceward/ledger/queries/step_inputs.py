@@ -17,7 +17,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.changed_amounts import changed_amounts
 from onceward.ledger.loaders.dependencies import dependencies_of
-from onceward.store.queries import listing
+from onceward.store.queries.lists import listing
 
 _MOST_STAGED = 20
 

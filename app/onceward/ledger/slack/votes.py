@@ -16,7 +16,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.slack import messages
 from onceward.ledger.steps.as_seen import Taken, take_as_seen
-from onceward.store.queries import effects, events, slack_messages
+from onceward.store.queries import effects, slack_messages
+from onceward.store.queries.history import events
 
 
 class _Checked(NamedTuple):

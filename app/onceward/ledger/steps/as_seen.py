@@ -22,7 +22,7 @@ from onceward.ledger.core.use_case import UseCase, reads, writes
 from onceward.ledger.loaders.changed_amounts import changed_amounts, mark_of
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps import amend, compensate, decide, operate
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 
 USE_CASES: dict[Step, UseCase[Any, views.Effect]] = {
     Step.APPROVE: decide.approve,

@@ -20,7 +20,7 @@ from onceward.executors.worker.spec import WorkerProvider
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.jobs import Job, Report, perform
 from onceward.ledger.loaders.dependencies import Dependencies
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.delivery.jobs import Job
 from onceward.ledger.steps.step import require_whole_history
 from onceward.ledger.work.offers import offer_read
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 
 LONGEST_WAIT = timedelta(seconds=10)
 POLL_SECONDS = 0.1

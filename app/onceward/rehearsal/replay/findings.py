@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from onceward.contract import sums
+from onceward.contract.operating import sums
 from onceward.contract.values import Charge
 from onceward.domain.effect.model import Effect
 from onceward.rehearsal.decision import Decision, Kind

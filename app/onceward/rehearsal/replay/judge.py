@@ -13,13 +13,14 @@ from onceward.contract.problems import OncewardError
 from onceward.contract.vocabulary import Outcome, Role, State
 from onceward.domain.admission import checks
 from onceward.domain.admission.checks import Lookalikes
-from onceward.domain.authority import policy, recent
+from onceward.domain.authority import policy
 from onceward.domain.authority.authorization import Authority
-from onceward.domain.authority.budgets import Funds
 from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import recent
+from onceward.domain.limits.budgets import Funds
 from onceward.ledger.admission import intake
 from onceward.rehearsal.decision import Decision, Kind
 from onceward.rehearsal.replay.findings import Finding, Gap

@@ -10,16 +10,16 @@ from onceward.catalog.effect_type import EffectType
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind
 from onceward.domain.admission.dependencies import After
-from onceward.domain.authority.recent import Membership
 from onceward.domain.effect.history import Entry
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits.recent import Membership
 from onceward.ledger.core import journal
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.rehearsal.decision import REFUSALS, Decision, Kind
-from onceward.store.queries import past
+from onceward.store.queries.history import past
 from onceward.store.times import to_micros
 
 _SCANNED_AT_ONCE, _READ_AT_ONCE = 10_000, 250

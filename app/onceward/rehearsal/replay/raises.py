@@ -6,11 +6,11 @@ from datetime import datetime
 
 from onceward.catalog.catalog import Catalog
 from onceward.contract.budgets import BudgetRaise
-from onceward.domain.authority.budgets import Draw, pseudonym
-from onceward.domain.authority.raises import Raise
+from onceward.domain.limits.budgets import Draw, pseudonym
+from onceward.domain.limits.raises import Raise
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 
 
 @dataclass(frozen=True, slots=True)

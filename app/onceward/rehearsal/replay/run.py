@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import count
 
 from onceward.catalog.catalog import Catalog
-from onceward.domain.authority import windows
 from onceward.domain.authority.policy import REJECTION_LASTS
+from onceward.domain.limits import windows
 from onceward.ledger.core.runner import Ledger
 from onceward.rehearsal.replay import past
 from onceward.rehearsal.replay.findings import Finding

@@ -13,12 +13,12 @@ from functools import partial
 from itertools import count
 
 from onceward.catalog.catalog import Catalog
-from onceward.domain.authority import budgets, recent, windows
-from onceward.domain.authority.budgets import Draw, Line
 from onceward.domain.authority.policy import REJECTION_LASTS, Rejection
-from onceward.domain.authority.recent import Membership, Neighbour
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import budgets, recent, windows
+from onceward.domain.limits.budgets import Draw, Line
+from onceward.domain.limits.recent import Membership, Neighbour
 
 _BY_RESOURCE = ""
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from sqlalchemy import bindparam, delete, func, literal_column, select
 
-from onceward.domain.authority.budgets import HELD, Line, pseudonym
-from onceward.domain.authority.windows import SINCE
+from onceward.domain.limits.budgets import HELD, Line, pseudonym
+from onceward.domain.limits.windows import SINCE
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Lock
 from onceward.store.tables import BudgetLineRow, table_of

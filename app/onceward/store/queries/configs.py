@@ -7,7 +7,7 @@ from sqlmodel import select, update
 
 from onceward.domain.admin.config_history import STREAM, Timeline
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import events
+from onceward.store.queries.history import events
 from onceward.store.tables import ConfigRow, ServiceRow, TypeVersionRow, table_of
 
 

@@ -10,11 +10,11 @@ from onceward.contract.views import Pause
 from onceward.domain.admin.start_files import AppliedFile
 from onceward.domain.admission.runs import Run
 from onceward.domain.authority.principals import Principal
-from onceward.domain.authority.raises import Raise
 from onceward.domain.delivery.availability import Availability
 from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.delivery.throttles import Throttle
+from onceward.domain.limits.raises import Raise
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
 from onceward.store.tables import (

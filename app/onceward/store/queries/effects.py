@@ -13,19 +13,21 @@ from onceward.contract.requests import Paging
 from onceward.contract.vocabulary import State
 from onceward.domain.authority import ballots
 from onceward.domain.authority.policy import Rejection
-from onceward.domain.authority.recent import Neighbour
 from onceward.domain.delivery import schedule
 from onceward.domain.delivery.schedule import Plan
 from onceward.domain.effect import history, identity
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
+from onceward.domain.limits.recent import Neighbour
 from onceward.domain.views import advice, situations
 from onceward.domain.views.effect_view import key_lapses_at
 from onceward.store.engine import formats
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.paging import page_by
-from onceward.store.queries import configs, events, provenance, queues, search
+from onceward.store.queries import configs, queues
+from onceward.store.queries.history import events, provenance
+from onceward.store.queries.lists import search
 from onceward.store.tables import EffectRow, table_of
 from onceward.store.times import from_micros, to_micros
 

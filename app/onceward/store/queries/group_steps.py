@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, delete, or_, select, true, update
 
-from onceward.contract.group_steps import Item, ItemQuery, ResultKind, Seen
+from onceward.contract.operating.group_steps import Item, ItemQuery, ResultKind, Seen
 from onceward.contract.requests import Paging
 from onceward.contract.vocabulary import ErrorCode, Role
 from onceward.domain.authority.principals import EVERYTHING, Principal

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import bindparam, delete, select
 
-from onceward.domain.authority.recent import Membership, Neighbour
+from onceward.domain.limits.recent import Membership, Neighbour
 from onceward.store.engine.database import Transaction
 from onceward.store.queries.effects import column
 from onceward.store.tables import MembershipRow, table_of

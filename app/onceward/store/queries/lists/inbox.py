@@ -19,7 +19,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from onceward.contract import sums
+from onceward.contract.operating import sums
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters
 from onceward.contract.values import Charge
@@ -30,7 +30,7 @@ from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import STEP_STATES
 from onceward.store.engine.database import Transaction
 from onceward.store.queries.effects import decode
-from onceward.store.queries.listing import column, matching
+from onceward.store.queries.lists.listing import column, matching
 from onceward.store.times import to_micros
 
 MOST_COUNTED = 1000

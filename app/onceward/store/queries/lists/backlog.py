@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
 
-from onceward.contract.backlog import Figures
+from onceward.contract.operating.backlog import Figures
+from onceward.contract.operating.situations import Situation
 from onceward.contract.requests import Filters
-from onceward.contract.situations import Situation
 from onceward.domain.authority.principals import Principal
 from onceward.domain.views.situations import EXPIRING, ROUTINE, SOON
 from onceward.store.engine.database import Transaction
-from onceward.store.queries.figures import charge_from, first_key_lapse, halves_of
-from onceward.store.queries.listing import matching, visible_to
-from onceward.store.queries.situations import column, situation
+from onceward.store.queries.lists.figures import charge_from, first_key_lapse, halves_of
+from onceward.store.queries.lists.listing import matching, visible_to
+from onceward.store.queries.lists.situations import column, situation
 from onceward.store.times import from_micros, to_micros
 
 # Naming every situation lets the index go straight to one provider's entries.

@@ -12,12 +12,12 @@ from typing import Protocol
 
 from onceward.contract.vocabulary import CauseCode, Outcome, State
 from onceward.domain.authority.policy import Denial
-from onceward.domain.authority.recent import Split, value_of
 from onceward.domain.delivery import schedule
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
+from onceward.domain.limits.recent import Split, value_of
 
 
 class Limit(Split, Protocol):

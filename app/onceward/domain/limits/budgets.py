@@ -12,12 +12,12 @@ from onceward.contract.currencies import rescaled
 from onceward.contract.display import quantity
 from onceward.contract.primitives import format_duration
 from onceward.contract.problems import OverBudget
-from onceward.domain.authority import room, windows
-from onceward.domain.authority.raises import Raise, in_force
-from onceward.domain.authority.windows import period_of
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.model import Effect
+from onceward.domain.limits import room, windows
+from onceward.domain.limits.raises import Raise, in_force
+from onceward.domain.limits.windows import period_of
 
 COUNT = "COUNT"
 """The unit of a budget that counts effects."""

@@ -9,10 +9,11 @@ from sqlalchemy import and_, delete, exists, or_, select, text, tuple_, update
 
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, State
-from onceward.domain.authority.budgets import HELD
+from onceward.domain.limits.budgets import HELD
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import budgets, events
+from onceward.store.queries import budgets
 from onceward.store.queries.effects import column, effects
+from onceward.store.queries.history import events
 from onceward.store.queries.queues import dependencies
 from onceward.store.tables import FINISHED, KEPT_REFUSAL
 from onceward.store.times import from_micros, to_micros

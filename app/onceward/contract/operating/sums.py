@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from onceward.contract.backlog import Figures
 from onceward.contract.currencies import rescaled
+from onceward.contract.operating.backlog import Figures
 from onceward.contract.values import Charge
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from onceward.contract.currencies import stated_decimals
 from onceward.contract.problems import Invalid
-from onceward.contract.typed_money import parse_money
+from onceward.contract.typed.typed_money import parse_money
 
 
 def amount_filters(

@@ -9,12 +9,13 @@ from sqlalchemy import func, select, text
 
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, State
-from onceward.domain.authority.recent import Membership
 from onceward.domain.effect.history import Entry
 from onceward.domain.effect.model import SERVICE, Effect
+from onceward.domain.limits.recent import Membership
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import events, memberships
+from onceward.store.queries import memberships
 from onceward.store.queries.effects import column, decode
+from onceward.store.queries.history import events
 from onceward.store.tables import KEPT_REFUSAL
 from onceward.store.times import from_micros, to_micros
 

@@ -18,9 +18,10 @@ from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by_parts, page_in_turn
-from onceward.store.queries import provenance, search, situations
 from onceward.store.queries.effects import decode
-from onceward.store.queries.figures import charge_from, first_key_lapse, halves_of
+from onceward.store.queries.history import provenance
+from onceward.store.queries.lists import search, situations
+from onceward.store.queries.lists.figures import charge_from, first_key_lapse, halves_of
 from onceward.store.tables import DependencyRow, EffectRow, TypeVersionRow, table_of
 from onceward.store.times import from_micros, id_start, to_micros
 

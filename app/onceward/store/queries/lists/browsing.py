@@ -13,10 +13,10 @@ from onceward.domain.effect.model import Effect
 from onceward.domain.views.tallies import Tally, added
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by
-from onceward.store.queries import listing, totals
 from onceward.store.queries.effects import decode
-from onceward.store.queries.figures import halves_of
-from onceward.store.queries.listing import column
+from onceward.store.queries.lists import listing, totals
+from onceward.store.queries.lists.figures import halves_of
+from onceward.store.queries.lists.listing import column
 from onceward.store.times import EPOCH, from_micros, id_start
 
 STRETCH = 50_000

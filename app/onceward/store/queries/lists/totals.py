@@ -11,8 +11,8 @@ from onceward.domain.authority import globs
 from onceward.domain.authority.principals import Principal
 from onceward.domain.views.tallies import Slice, Tally, tally_of
 from onceward.store.engine.database import Transaction
-from onceward.store.queries.figures import charge_from, halves_of
-from onceward.store.queries.listing import column, visible_to
+from onceward.store.queries.lists.figures import charge_from, halves_of
+from onceward.store.queries.lists.listing import column, visible_to
 from onceward.store.tables import HOUR_CREATED
 from onceward.store.times import EPOCH, to_micros
 

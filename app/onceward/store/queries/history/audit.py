@@ -8,11 +8,11 @@ import sqlmodel
 from sqlalchemy import ColumnElement, func, select, true, tuple_
 from sqlmodel import col, desc
 
-from onceward.domain.authority.budgets import Line
+from onceward.domain.limits.budgets import Line
 from onceward.store.engine.database import AnyRow, Transaction
 from onceward.store.queries import budgets, effects
-from onceward.store.queries.events import column, events
-from onceward.store.queries.feed import Mark
+from onceward.store.queries.history.events import column, events
+from onceward.store.queries.history.feed import Mark
 from onceward.store.tables import CheckpointRow, SearchTextRow, ServiceRow, table_of
 
 _CHECKPOINTS = sqlmodel.select(CheckpointRow)

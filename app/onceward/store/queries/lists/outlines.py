@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, func, select
 from onceward.contract.requests import Filters
 from onceward.domain.authority.principals import Principal
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import events, listing
-from onceward.store.queries.listing import column
+from onceward.store.queries.history import events
+from onceward.store.queries.lists import listing
+from onceward.store.queries.lists.listing import column
 from onceward.store.times import to_micros
 
 _IDS_AT_ONCE = 5000

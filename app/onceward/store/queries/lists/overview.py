@@ -14,7 +14,7 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.queries.effects import decode
-from onceward.store.queries.listing import column, visible_to
+from onceward.store.queries.lists.listing import column, visible_to
 from onceward.store.times import from_micros, to_micros
 
 _EFFECTS = select(column.position, column.id, column.document)

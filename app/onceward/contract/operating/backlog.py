@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
+from onceward.contract.operating.providers import ProviderStatus
+from onceward.contract.operating.situations import Situation
 from onceward.contract.primitives import DayOrTime, Name, View
-from onceward.contract.providers import ProviderStatus
 from onceward.contract.requests import StrictOption
-from onceward.contract.situations import Situation
 from onceward.contract.values import Charge
 from onceward.contract.vocabulary import NextStep, Step
 

@@ -12,8 +12,9 @@ from sqlalchemy import BigInteger, ColumnElement, and_, literal, select, true, t
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.history import Entry
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import effects, listing
-from onceward.store.queries.events import column, entry_of, events
+from onceward.store.queries import effects
+from onceward.store.queries.history.events import column, entry_of, events
+from onceward.store.queries.lists import listing
 
 
 class Mark(NamedTuple):

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, and_, case, null, select, true
 
-from onceward.contract.situations import Situation
+from onceward.contract.operating.situations import Situation
 from onceward.domain.views.situations import GRACE, HELD, QUEUED, Obstacle
 from onceward.store.engine.database import Transaction
 from onceward.store.tables import EffectRow, table_of

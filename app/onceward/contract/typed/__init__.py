@@ -1,0 +1,1 @@
+"""Reads values as a person types them."""

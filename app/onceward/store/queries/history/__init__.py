@@ -1,0 +1,1 @@
+"""The events, and what is read from them or erased."""

@@ -1,0 +1,1 @@
+"""Lists, counts and sums of many effects, within what the viewer may see."""
