@@ -141,7 +141,7 @@ def test_an_assignment_that_was_replaced_is_not_shown_as_done(world, op):
 
 def test_retries_do_not_refuse_an_assignment_but_the_api_keeps_its_version(world, op):
     world.configure(**billing(recovery={"idempotency": KEY}))
-    effect = sent(world, *[Reply(status=503)] * 3)
+    effect = sent(world, *[Reply(status=503)] * 8)
     page, version = op.look_at(effect), world.get(effect)["version"]
     assert "billing-oncall" not in [tag["value"] for tag in page.tags if tag["tag"] == "option"]
     assert "op" in [tag["value"] for tag in page.tags if tag["tag"] == "option"]
