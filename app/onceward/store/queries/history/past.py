@@ -59,9 +59,10 @@ def reassessed(tx: Transaction, ids: Collection[str]) -> dict[str, list[Entry]]:
 def filed_groups(tx: Transaction, ids: Collection[str]) -> defaultdict[str, dict[str, Membership]]:
     """By an effect's id, and then by the hash of a `per`."""
     own, found = memberships.own, defaultdict[str, dict[str, Membership]](dict)
-    query = select(own.effect, own.per, own.group_hash, own.joined_at).where(own.effect.in_(ids))
-    for id, per, group, joined_at in tx.execute(query) if ids else ():
-        found[id][per] = Membership(group, from_micros(joined_at))
+    if ids:  # Every save comes here, and even building the query takes time.
+        query = select(own.effect, own.per, own.group_hash, own.joined_at)
+        for id, per, group, joined_at in tx.execute(query.where(own.effect.in_(ids))):
+            found[id][per] = Membership(group, from_micros(joined_at))
     return found
 
 
