@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.changes import Change, changes_in, subjects_of
 from onceward.contract.currencies import stated_decimals
-from onceward.contract.display import clipped, money
+from onceward.contract.display import clipped, counted, money
 from onceward.contract.primitives import Json, JsonObject
 
 _LONGEST_VALUE = 200
@@ -91,6 +91,6 @@ def _in_words(change: Change, before: _Side, after: _Side) -> Iterator[str]:
 
 def _rule(rule: JsonObject) -> str:
     count, group = rule.get("approvals"), f" from {rule['from']}" if "from" in rule else ""
-    does = f"{count} approval{'s' * (count > 1)}{group} for" if count else "a denial of"
+    does = f"{counted(count, 'approval')}{group} for" if count else "a denial of"
     types = "any type" if rule["types"] == ["*"] else ", ".join(rule["types"])
     return f"{does} {types}" + ("" if rule["when"] == "true" else f" when “{rule['when']}”")

@@ -9,6 +9,7 @@ from onceward.console import wording
 from onceward.console.effect import approval
 from onceward.console.effect.reading import reading
 from onceward.contract import display
+from onceward.contract.display import counted
 from onceward.contract.primitives import format_duration
 from onceward.contract.vocabulary import NextStep, Outcome, State
 from onceward.domain.admin.config_history import may_read
@@ -35,7 +36,7 @@ _ENVIRONMENT.tests["reader_of_configs"] = lambda who: may_read(who.roles, who.sc
 _ENVIRONMENT.filters |= {
     "clipped": display.clipped,
     "clock": wording.clock,
-    "counted": wording.counted,
+    "counted": counted,
     "decision": wording.decision,
     "duration": format_duration,
     "for_date_field": wording.for_date_field,

@@ -59,10 +59,6 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @pass_context
 def person(page: Context, principal: str) -> str:
     """A principal as people know it: by name and email, if it came by single sign-on."""

@@ -24,6 +24,10 @@ def money(amount: int, unit: str, decimals: int | None = None) -> str:
     return f"{Decimal(amount).scaleb(-places):,.{places}f} {unit.upper()}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def person(principal: str, display_name: str | None, email: str | None) -> str:
     """People choose their own display names, so one is never shown alone."""
     return f"{display_name} <{email or principal}>" if display_name else email or principal

@@ -13,6 +13,7 @@ from onceward.cli import times
 from onceward.cli.effects.flags import Yes
 from onceward.cli.local import actor, fail, opened, say
 from onceward.cli.remote import refuse
+from onceward.contract.display import counted
 
 if TYPE_CHECKING:
     from onceward.audit.checkpoints import Checkpoint
@@ -65,7 +66,7 @@ def verify(
     else:
         checked = _verify_database(checkpoint or [], report, trusted)
     if report.faults:
-        fail(f"Found {_counted(report.faults, 'fault')}.")
+        fail(f"Found {counted(report.faults, 'fault')}.")
     say(f"Verified {checked}.")
 
 
@@ -146,8 +147,8 @@ def _verify_database(files: list[Path], report: "Report", trusted: list[str]) ->
     if not report.events and not report.faults:
         fail("This database has no history. Check ONCEWARD_DATABASE_URL.")
     return (
-        f"{_counted(report.events, 'event')}, {_counted(report.effects, 'effect')} "
-        f"and {_counted(report.checkpoints, 'checkpoint')}"
+        f"{counted(report.events, 'event')}, {counted(report.effects, 'effect')} "
+        f"and {counted(report.checkpoints, 'checkpoint')}"
     )
 
 
@@ -164,7 +165,7 @@ def _verify_export(file: Path, report: "Report", trusted: list[str]) -> str:
         return "nothing"
     since = format_time(header.since) if header.since else "the start"
     period = f"from {since} until {format_time(header.until)}"
-    return f"{_counted(report.events, 'event')} of {header.namespace}, {period}"
+    return f"{counted(report.events, 'event')} of {header.namespace}, {period}"
 
 
 def _read_checkpoint(file: Path) -> "Checkpoint":
@@ -203,14 +204,10 @@ def _show(erasure: "Erasure") -> None:
     if not (erasure.effects or erasure.refusals or erasure.left):
         say("Nothing is held for this subject. Subjects match exactly, letter case included.")
         return
-    counts = f"{_counted(erasure.effects, 'effect')} and {_counted(erasure.refusals, 'refusal')}"
+    counts = f"{counted(erasure.effects, 'effect')} and {counted(erasure.refusals, 'refusal')}"
     say(f"{'Would erase' if erasure.preview else 'Erased'} the payloads of {counts}.")
     for left in erasure.left:
         say(f"Left for now: {left.id} ({left.state}), since {_WHY_LEFT[left.why]}.")
     for budget in erasure.budgets:
         say(f"The budget {budget} keeps the share's name and total until its window ends.")
     say("Keys, amounts, times, actors and runs' data stay.")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

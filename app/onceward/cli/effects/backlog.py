@@ -13,6 +13,7 @@ from onceward.cli import rendering
 from onceward.cli.effects.filters import FilterFlags, checked_filters, with_filter_flags
 from onceward.cli.remote import AsJson, connect
 from onceward.cli.rendering import Column, moment, one_line
+from onceward.contract.display import counted
 from onceward.contract.vocabulary import NextStep, Step
 
 if TYPE_CHECKING:
@@ -103,5 +104,5 @@ def _command(row: "BacklogRow", filters: dict[str, Any], sheets: Iterator[str]) 
 
 
 def _in_words(figures: "Figures") -> str:
-    effects = f"{figures.count:,} effect{'' if figures.count == 1 else 's'}"
+    effects = counted(figures.count, "effect")
     return ", ".join([effects, *map(str, figures.totals), f"since {moment(figures.since)}"])

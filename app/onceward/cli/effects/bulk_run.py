@@ -13,6 +13,7 @@ from onceward.cli.effects import bulk_results, bulk_service, flags
 from onceward.cli.effects.bulk_plan import Entry, Instruction, Task
 from onceward.cli.effects.bulk_results import Result
 from onceward.client.errors import AnswerLost, UnexpectedAnswer
+from onceward.contract.display import counted
 from onceward.contract.operating.group_steps import VOTES, GroupStep, ResultKind
 
 INCOMPLETE = 3
@@ -113,5 +114,5 @@ def _tally(entries: Sequence[Entry]) -> str:
     for charge in filter(None, (entry.charge for entry in entries)):
         amount, _, unit = charge.partition(" ")
         totals[unit] += Decimal(amount.replace(",", ""))
-    count = f"{len(entries):,} effect{'s' * (len(entries) != 1)}"
+    count = counted(len(entries), "effect")
     return ", ".join([count, *(f"{total:,} {unit}" for unit, total in sorted(totals.items()))])

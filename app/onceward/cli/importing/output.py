@@ -11,7 +11,7 @@ import typer
 
 from onceward.cli.local import fail, say
 from onceward.cli.rendering import one_line, print_note
-from onceward.contract.display import clipped
+from onceward.contract.display import clipped, counted
 
 if TYPE_CHECKING:
     from onceward.importing.merge import Change
@@ -70,7 +70,7 @@ def deliver(imported: "Imported", output: Path | None, *, dry_run: bool = False)
         say(_summary(output, update.changes))
     else:
         count = len(new.imported.types)
-        say(f"Wrote {count} type{'' if count == 1 else 's'} to {output}. Review it, then run:\n")
+        say(f"Wrote {counted(count, 'type')} to {output}. Review it, then run:\n")
         say(f"  onceward config check {shlex.quote(str(output))}\n")
         say(f"Keep {file.record_path} with it, so that importing again can keep your edits.")
 

@@ -7,7 +7,8 @@ from http import HTTPStatus
 from itertools import pairwise
 
 from onceward.console.effect.approval import with_reasons
-from onceward.console.wording import PROOFS, counted, is_asserted, tone_of
+from onceward.console.wording import PROOFS, is_asserted, tone_of
+from onceward.contract.display import counted
 from onceward.contract.values import EventData
 from onceward.contract.views import Effect, Event
 from onceward.contract.vocabulary import (

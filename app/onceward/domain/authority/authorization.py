@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from onceward.contract.display import counted
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import OutOfScope, PolicyDenied
 from onceward.contract.values import Cause, Requirement, Vote
@@ -154,9 +155,8 @@ def _may_vote(voter: Principal, effect: Effect) -> bool:
 
 
 def _describe(requirement: Requirement) -> str:
-    missing = requirement.approvals
     source = f" from {requirement.group}" if requirement.group else ""
-    return f"{missing} approval{'s' * (missing > 1)}{source} (rule {requirement.rule})"
+    return f"{counted(requirement.approvals, 'approval')}{source} (rule {requirement.rule})"
 
 
 def _obstacle(draft: Draft, authority: Authority) -> Cause | None:

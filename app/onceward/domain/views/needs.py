@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from onceward.contract.display import counted
 from onceward.contract.values import Requirement
 from onceward.domain.authority.policy import BuiltIn
 
@@ -28,4 +29,4 @@ def who_is_needed(rule: Requirement) -> str:
 def approvals(rule: Requirement) -> str:
     source = f"from {rule.group}" if rule.group else "from any approver"
     exception = " (not the person it acts for)" if rule.not_subject else ""
-    return f"{rule.approvals} approval{'s' * (rule.approvals != 1)} {source}{exception}"
+    return f"{counted(rule.approvals, 'approval')} {source}{exception}"
