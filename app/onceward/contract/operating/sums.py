@@ -1,7 +1,7 @@
 """Adding up charges, and the backlog's figures."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from onceward.contract.currencies import rescaled
 from onceward.contract.operating.backlog import Figures
@@ -14,6 +14,14 @@ def totals(charges: Iterable[Charge]) -> tuple[Charge, ...]:
     for charge in charges:
         by_unit[charge.unit].append(charge)
     return tuple(_total(unit, by_unit[unit]) for unit in sorted(by_unit))
+
+
+def totals_of_amounts(amounts: Mapping[tuple[str, int | None], int]) -> tuple[Charge, ...]:
+    """`totals`, for amounts that are already added up by their unit and decimals."""
+    return totals(
+        Charge(amount=amount, unit=unit, decimals=decimals)
+        for (unit, decimals), amount in amounts.items()
+    )
 
 
 def added(parts: Sequence[Figures]) -> Figures:

@@ -96,7 +96,7 @@ def _parts(effect: Effect, setting: Setting) -> dict[str, str]:
     parts = {
         "Amount": MASK if setting.has_sensitive_charge else one_line(str(effect.charge or "")),
         "Take note": "\n".join(_notes(effect, setting)),
-        "An approver amended it": _amendment(effect, setting),
+        "An approver amended it": _amendment(setting),
         "Parameters": _lines(effect.params, setting.money),
         "The provider says": facts,
         "The agent says (unchecked)": "\n".join(_claims(effect, setting.directory)),
@@ -111,7 +111,7 @@ def _notes(effect: Effect, setting: Setting) -> Iterator[str]:
         yield "It cannot be undone."
 
 
-def _amendment(effect: Effect, setting: Setting) -> str:
+def _amendment(setting: Setting) -> str:
     if setting.proposed_charge and not setting.has_sensitive_charge:
         return one_line(f"It was proposed as {setting.proposed_charge}.")
     return "Its parameters are not as they were proposed." if setting.is_amended else ""

@@ -128,7 +128,4 @@ def _totals(found: Sequence[Outline]) -> tuple[Charge, ...]:
     for each in found:
         if each.unit:
             amounts[each.unit, each.decimals] += each.amount
-    return sums.totals(
-        Charge(amount=amount, unit=unit, decimals=decimals)
-        for (unit, decimals), amount in amounts.items()
-    )
+    return sums.totals_of_amounts(amounts)

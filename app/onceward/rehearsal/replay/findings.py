@@ -84,10 +84,7 @@ class Tally:
 
     @property
     def totals(self) -> tuple[Charge, ...]:
-        return sums.totals(
-            Charge(amount=amount, unit=unit, decimals=decimals)
-            for (unit, decimals), amount in self._amounts.items()
-        )
+        return sums.totals_of_amounts(self._amounts)
 
 
 class Summary:
