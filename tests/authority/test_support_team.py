@@ -7,7 +7,7 @@ import pytest
 
 from onceward.catalog.loading.load import load_catalog
 from onceward.demo.stripe import Charge, FakeStripe
-from onceward.dispatch.reminding import Reminder
+from onceward.dispatch.reminding import ReminderMaker
 from tests.authority.support import race_proposals
 from tests.support.world import ok, refusal
 
@@ -144,7 +144,7 @@ def test_the_day_ends_at_5000_and_at_midnight_in_chicago(nodes, dollars_paid):
 
 def test_the_leads_are_asked_in_slack_and_the_managers_two_hours_later(world, provider):
     def channels():
-        world.run(Reminder(world.ledger).run_once())
+        world.run(ReminderMaker(world.ledger).run_once())
         world.work(over="5s")
         return [each.json["channel"] for each in provider.calls("POST", "/api/chat.postMessage")]
 

@@ -6,7 +6,7 @@ from sqlalchemy import text
 from onceward.contract.problems import Unauthenticated, Unavailable
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.admin import principals, sessions
-from onceward.ledger.queries import overview
+from onceward.ledger.queries import viewer
 from onceward.store.engine.dialect import Access
 from tests.console.support import MISLEADING, Visitor, billing
 from tests.support.world import ok
@@ -166,7 +166,7 @@ def test_a_form_that_meets_an_outage_can_be_sent_again(world, effect, lead, monk
 
     page = lead.look_at(effect)
     with monkeypatch.context() as patch:
-        patch.setattr(overview, "Directory", fail)
+        patch.setattr(viewer, "Directory", fail)
         outage = lead.submit(page, "reject", reason=REASON)
     assert outage.status == 503 and "Try again in a moment" in outage.text
     lead.submit(outage, "reject")

@@ -12,7 +12,7 @@ from onceward.catalog.checks.warnings import warnings_of
 from onceward.catalog.loading.load import ConfigError
 from onceward.catalog.notify import NotifySpec
 from onceward.dispatch.dispatcher import standard_duties
-from onceward.dispatch.reminding import Reminder
+from onceward.dispatch.reminding import ReminderMaker
 from onceward.dispatch.summarizing import Summarizer
 from onceward.ledger.delivery import reminding
 from onceward.store.engine.dialect import Access
@@ -31,7 +31,7 @@ def configure(world, *entries):
 
 
 def remind(world):
-    while not world.run(Reminder(world.ledger).run_once()):
+    while not world.run(ReminderMaker(world.ledger).run_once()):
         pass
 
 
@@ -68,7 +68,7 @@ def test_it_fires_once_when_the_time_is_up_and_adds_no_event(world, effect):
 
 
 def test_a_dispatcher_has_the_duty(world):
-    assert Reminder in map(type, standard_duties(world.service))
+    assert ReminderMaker in map(type, standard_duties(world.service))
 
 
 def test_each_group_hears_in_its_turn(world):

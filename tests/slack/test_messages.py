@@ -5,7 +5,7 @@ import json
 import pytest
 
 from onceward.catalog.loading.load import ConfigError
-from onceward.dispatch.reminding import Reminder
+from onceward.dispatch.reminding import ReminderMaker
 from onceward.dispatch.slack import MessageUpdater
 from onceward.dispatch.summarizing import Summarizer
 from onceward.store.engine.dialect import Access
@@ -192,7 +192,7 @@ def test_a_reminder_has_buttons_that_count(one_team):
     effect = one_team.admit(amount=12_000)
 
     one_team.clock.advance("2h")
-    one_team.run(Reminder(one_team.ledger).run_once())
+    one_team.run(ReminderMaker(one_team.ledger).run_once())
     one_team.catch_up()
 
     one_team.click(one_team.slack.messages[0], "Approve")

@@ -21,7 +21,7 @@ from onceward.contract.strict_json import storable
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.admin import sessions
 from onceward.ledger.core.use_case import P, T, UseCase
-from onceward.ledger.queries import overview
+from onceward.ledger.queries.viewer import ViewerSummary, viewer_summary
 
 _NOTICE_LIFETIME = timedelta(minutes=1)
 _MOST_FIELDS = 1000
@@ -34,7 +34,7 @@ _NO_COOKIES = "This browser did not keep the sign-in page's cookie. Allow cookie
 
 class PageContext:
     credential: Credential
-    viewer: overview.ViewerSummary
+    viewer: ViewerSummary
     csrf: str
 
     def __init__(self, site: Site, request: Request) -> None:
@@ -79,7 +79,7 @@ class PageContext:
         if not session.id:
             raise Unauthenticated("Sign in.")
         self.credential = replace(session.credential, session=session.id)
-        self.viewer = await self.call(overview.viewer_summary)
+        self.viewer = await self.call(viewer_summary)
         self._is_signed_in = True
         if kept:
             await self.call(sessions.forget_form, storable(kept))

@@ -14,7 +14,7 @@ from onceward.dispatch.duty import Duty
 from onceward.dispatch.group_running import GroupRunner
 from onceward.dispatch.purging import Purger
 from onceward.dispatch.releasing import Releaser
-from onceward.dispatch.reminding import Reminder
+from onceward.dispatch.reminding import ReminderMaker
 from onceward.dispatch.reporting import Reporter
 from onceward.dispatch.slack import MessageUpdater, SocketKeeper
 from onceward.dispatch.summarizing import Summarizer
@@ -33,7 +33,7 @@ def standard_duties(service: Service) -> list[Duty]:
     upkeep = [
         Sweeper(ledger),
         Summarizer(ledger),
-        Reminder(ledger),
+        ReminderMaker(ledger),
         Purger(ledger),
         MessageUpdater(ledger),
         SocketKeeper(ledger),

@@ -7,7 +7,7 @@ from onceward.ledger.core.runner import Ledger
 from onceward.ledger.delivery.reminding import next_reminder_in, remind
 
 
-class Reminder(Duty):
+class ReminderMaker(Duty):
     name = "reminder"
     poll = timedelta(seconds=2)
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import Observation, Reading
-from onceward.domain.delivery.signs import Signs
+from onceward.domain.delivery.health_signs import HealthSigns
 
 LONGEST_SHARED_WAIT = timedelta(hours=1)
 MAX_COOLDOWN_DOUBLINGS = 4
@@ -45,7 +45,7 @@ class ProviderLimiter:
     probe_at: datetime | None = None
     """While the breaker is open: when one send may test the provider."""
     probes: int = 0
-    signs: Signs = field(default_factory=Signs)
+    signs: HealthSigns = field(default_factory=HealthSigns)
 
     def adopt(self, rate: Rate | None, breaker: Breaker | None) -> None:
         """Applies the current settings at once, even to a wait that earlier settings began."""

@@ -7,8 +7,8 @@ from onceward.contract.operating.pacing import Pace
 from onceward.contract.views import Pause
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import Inspection, Observation
+from onceward.domain.delivery.health_signs import RUN_OF_REFUSALS, error_in
 from onceward.domain.delivery.limiter import RATE_SLACK, is_failure
-from onceward.domain.delivery.signs import RUN_OF_REFUSALS, error_in
 from onceward.domain.effect.model import Effect
 
 HORIZON = timedelta(minutes=15)

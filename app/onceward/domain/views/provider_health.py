@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from onceward.contract.operating.providers import Health
+from onceward.domain.delivery.health_signs import Streak
 from onceward.domain.delivery.limiter import ProviderLimiter
-from onceward.domain.delivery.signs import Streak
 
 
 class Diagnosis(NamedTuple):

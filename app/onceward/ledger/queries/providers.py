@@ -5,8 +5,8 @@ from onceward.contract.operating.providers import Health, ProviderError, Provide
 from onceward.contract.views import Pause
 from onceward.domain.admin.pauses import covers_type
 from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.delivery.health_signs import Streak
 from onceward.domain.delivery.limiter import ProviderLimiter
-from onceward.domain.delivery.signs import Streak
 from onceward.domain.views.provider_health import diagnose
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads

@@ -1,4 +1,4 @@
-"""Many effects at a glance: what waits, how things turned out, and how providers are doing."""
+"""What every page of the console needs to know about whoever is looking at it."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -24,7 +24,7 @@ class Streak:
 
 
 @dataclass(frozen=True, slots=True)
-class Signs:
+class HealthSigns:
     """A provider that stays healthy leaves these equal, so that nothing need be written."""
 
     well_since: datetime | None = None
@@ -38,7 +38,7 @@ class Signs:
             return self.refusals
         return None
 
-    def after(self, answer: Observation | Inspection, effect: str, now: datetime) -> "Signs":
+    def after(self, answer: Observation | Inspection, effect: str, now: datetime) -> "HealthSigns":
         def longer(streak: Streak | None) -> Streak:
             count, since = (streak.count, streak.since) if streak else (0, now)
             return Streak(count + 1, since, now, effect, error_in(answer))
@@ -51,13 +51,13 @@ class Signs:
             return self
         if answer.kind is ObservationKind.REFUSED:
             well_since = self.well_since and (now if self.failures else self.well_since)
-            return Signs(well_since, None, longer(self.refusals), self.failed_reads)
+            return HealthSigns(well_since, None, longer(self.refusals), self.failed_reads)
         if answer.kind is not ObservationKind.ACCEPTED:
             return replace(self, failures=longer(self.failures))
         reads = self.failed_reads
         recent = reads if reads and now - reads.at < READ_FAULT_LASTS else None
         recovered = self.failures or self.refusing or reads != recent
-        return Signs(now if recovered else self.well_since or now, failed_reads=recent)
+        return HealthSigns(now if recovered else self.well_since or now, failed_reads=recent)
 
 
 def error_in(answer: Observation | Inspection) -> str:
