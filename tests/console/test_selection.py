@@ -2,6 +2,8 @@
 
 import pytest
 
+from onceward.demo.provider import Reply
+from onceward.domain.views.cautions import Caution
 from onceward.ledger.queries.selection import MOST_SELECTED
 from tests.console.mail import letter, mailing
 from tests.console.support import MISLEADING, SPELT_OUT, billing
@@ -86,6 +88,33 @@ def test_one_with_a_warning_is_shown_in_full_and_starts_unticked(world, lead):
     assert SPELT_OUT in page.text
     assert "Tick at least one" in decide(lead, page).text
     assert states(world, [effect]) == ["pending"]
+
+
+def redelivered(world):
+    world.provider.script("ada", Reply(drop=True))
+    effect = world.admit("ada", 15000)
+    ok(world.step("lead", effect, "approve"))
+    world.work()
+    return ok(world.step("op", effect, "redeliver", accept_duplicate=True))
+
+
+def asked_again(world):
+    ok(world.step("lead", world.admit("ada", 15000), "reject"))
+    return world.admit("ada", 15000, key="again")
+
+
+@pytest.mark.parametrize(
+    ("doubtful", "why"),
+    [(redelivered, Caution.ATTEMPTED), (asked_again, Caution.AFTER_REJECTION)],
+)
+def test_one_whose_past_calls_for_care_starts_unticked(world, lead, doubtful, why):
+    world.configure(**billing())
+    effects = [doubtful(world), world.admit("bo", 15000)]
+    page = review_all(lead)
+    assert why in page.text.lower()
+    assert effects[0]["id"] in {tag.get("name") for tag in page.tags}
+    decide(lead, page)
+    assert states(world, effects) == ["pending", "authorized"]
 
 
 def test_an_email_is_shown_as_it_will_be_read(world, lead):
