@@ -35,8 +35,8 @@ class Node:
         catalog = keys.get("catalog") or configs.catalog(self.provider.url, **keys)
         self.ledger.run(apply_config, "cli:test", catalog)
 
-    def enrol(self, name, *roles, scopes=("*:*",), groups=()):
-        rights = PrincipalChange(roles=roles, scopes=scopes, groups=groups)
+    def enrol(self, name, *roles, scopes=("*:*",), groups=(), tenants=()):
+        rights = PrincipalChange(roles=roles, scopes=scopes, groups=groups, tenants=tenants)
         self.tokens[name] = new_token(self.service, name, rights, timedelta(days=3650))
         return self.tokens[name]
 

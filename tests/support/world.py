@@ -74,6 +74,12 @@ class World(Node):
 
         return self.run(all_at_once())
 
+    def onboard(self, name, **variables):
+        """Adds a tenant, and an agent of the same name that acts for it alone."""
+        answer = self.call("admin", "PUT", f"/v1/tenants/{name}", {"vars": variables})
+        assert answer.is_success, answer.text
+        self.enrol(name, "agent", tenants=[name])
+
     def propose(self, *args, who="agent", **keys):
         return self.call(who, "POST", "/v1/effects", proposal(*args, **keys))
 

@@ -23,6 +23,7 @@ from onceward.api.routes import (
     runs,
     slack,
     steps,
+    tenants,
     webhooks,
     work,
 )
@@ -44,6 +45,7 @@ def install(app: FastAPI) -> None:
         catalog,
         budget_raises,
         principals,
+        tenants,
         pauses,
         work,
         webhooks,

@@ -19,6 +19,7 @@ from onceward.contract.primitives import (
     Task,
     Time,
 )
+from onceward.contract.tenants import TenantName, TenantPattern
 from onceward.contract.typed.search_term import SearchTerm
 from onceward.contract.vocabulary import NextStep, Outcome, Role, State
 
@@ -46,6 +47,8 @@ class Proposal(Request):
     task: Task | None = None
     """The host's name for the work that this is part of, such as a ticket. Within a task, a
     proposal with no key is a replay of an earlier effect with the same content."""
+    tenant: TenantName | None = None
+    """The customer at whose account it is done. It is implied if the principal has only one."""
     params: Annotated[JsonObject | str, BeforeValidator(_object_or_text)] = {}
     """An object, or the JSON text of one."""
     subject: Name | None = None
@@ -132,6 +135,7 @@ class NewPause(Request):
     provider: Name | None = None
     type: Name | None = None
     principal: Name | None = None
+    tenant: TenantName | None = None
 
 
 class PrincipalChange(Request):
@@ -140,6 +144,9 @@ class PrincipalChange(Request):
     roles: list[Role] | None = None
     scopes: Annotated[list[Scope], Field(max_length=100)] | None = None
     groups: Annotated[list[Name], Field(max_length=100)] | None = None
+    tenants: Annotated[list[TenantPattern], Field(max_length=100)] | None = None
+    """The only tenants that it sees and acts for. With none, staff see all, and an agent or a
+    worker acts for none."""
     links: Annotated[list[Name], Field(max_length=100)] | None = None
     """Other principals, or e-mail addresses, of the same person. They count as one voter.
     `slack:TEAM/USER` lets that account vote in Slack as this principal."""
@@ -168,6 +175,7 @@ class Filters(StrictOption):
     provider: Name | None = None
     key: Name | None = None
     task: Task | None = None
+    tenant: TenantName | None = None
     subject: Name | None = None
     resource: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")] | None = None
     principal: Name | None = None

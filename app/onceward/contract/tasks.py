@@ -1,14 +1,15 @@
-"""The task and the subject that an agent's host fixes for a request, out of the model's reach."""
+"""The task, subject and tenant that a host fixes for a request, out of the model's reach."""
 
 from typing import Self
 
 from onceward.contract.primitives import HeaderText, Request, Task
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Proposal
+from onceward.contract.tenants import TenantName
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import State
 
-HEADERS = {"task": "Onceward-Task", "subject": "Onceward-Subject"}
+HEADERS = {"task": "Onceward-Task", "subject": "Onceward-Subject", "tenant": "Onceward-Tenant"}
 DECLINED = (State.REJECTED, State.CANCELLED)
 """A twin that counts in one of these states was stopped by a person, so no repeat is offered."""
 NOTHING_NEW = "Nothing new was done"
@@ -16,29 +17,32 @@ NOTHING_NEW = "Nothing new was done"
 
 
 class TaskContext(Request):
-    """It comes in headers, in MCP's `_meta` or in flags. Its task confines the caller."""
+    """It comes in headers, in MCP's `_meta` or in flags. Its task and tenant confine the caller."""
 
     task: Task | None = None
     subject: HeaderText | None = None
+    tenant: TenantName | None = None
 
     def headers(self) -> dict[str, bytes]:
         return {HEADERS[name]: value.encode() for name, value in self if value is not None}
 
     def joined_with(self, other: "TaskContext") -> Self:
         """Adds what `other` says, and refuses it if it says something else."""
-        return self.model_copy(update=self._merged(other.task, other.subject))
+        return self.model_copy(update=self._merged(other))
 
     def applied_to(self, proposal: Proposal) -> Proposal:
-        if self.task is None and self.subject is None:
+        if self.task is self.subject is self.tenant is None:
             return proposal
-        return proposal.model_copy(update=self._merged(proposal.task, proposal.subject))
+        return proposal.model_copy(update=self._merged(proposal))
 
-    def _merged(self, task: str | None, subject: str | None) -> dict[str, str | None]:
-        if self.task and task not in (None, self.task):
-            raise _contradiction("task")
-        if self.subject and subject is not None and subject.strip() != self.subject:
-            raise _contradiction("subject")
-        return {"task": self.task or task, "subject": self.subject or subject}
+    def _merged(self, other: "TaskContext | Proposal") -> dict[str, str | None]:
+        merged = {}
+        for name, fixed in self:
+            given: str | None = getattr(other, name)
+            if fixed and given is not None and given.strip() != fixed:
+                raise _contradiction(name)
+            merged[name] = fixed or given
+        return merged
 
 
 NO_TASK = TaskContext()

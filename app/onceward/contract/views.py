@@ -101,6 +101,8 @@ class Effect(View):
     key: str
     task: str | None = None
     """The piece of work that it was proposed for, as the agent's host named it."""
+    tenant: str | None = None
+    """The customer at whose account it is done."""
     ref: str
     """The provider's idempotency key, and the marker that lookups search for."""
     state: State
@@ -248,6 +250,8 @@ class Principal(View):
     scopes: tuple[str, ...]
     groups: tuple[str, ...]
     disabled: bool
+    tenants: tuple[str, ...] = ()
+    """Patterns of the only tenants that it sees and acts for."""
     links: tuple[str, ...] = ()
     """The principals, addresses and Slack accounts that an admin says are the same person."""
     aliases: tuple[str, ...] = ()
@@ -289,6 +293,7 @@ class Pause(View):
     provider: str | None
     type: str | None
     principal: str | None
+    tenant: str | None = None
     by: str
     at: datetime
     stopped: PacingStop | None = None

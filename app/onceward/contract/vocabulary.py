@@ -108,6 +108,7 @@ class CauseCode(OpenEnum):
     INTERNAL_ERROR = auto()
     REJECTED_BY_APPROVER = auto()
     PRINCIPAL_DISABLED = auto()
+    TENANT_DISABLED = auto()
     OUT_OF_SCOPE = auto()
     POLICY_DENIED = auto()
     PRECONDITION_FAILED = auto()
@@ -155,6 +156,7 @@ class EventKind(OpenEnum):
     RESUMED = auto()
     BUDGET_RAISED = auto()
     BUDGET_RAISE_ENDED = auto()
+    TENANT_CHANGED = auto()
 
 
 class ObservationKind(OpenEnum):

@@ -18,7 +18,7 @@ from onceward.contract.spelling import closest
 
 _VARIABLES = (
     *("params", "vars", "now", "effect", "after", "result"),
-    *("facts", "recent", "response", "object", "event"),
+    *("facts", "recent", "response", "object", "event", "tenant"),
 )
 
 
@@ -162,6 +162,8 @@ class ExpressionChecker:
                 return {name for each in self._own for name in each.spec.vars}
             case ["recent"]:
                 return ("amount", "count")
+            case ["tenant"]:
+                return ("name", "vars")
             case ["response"]:
                 return _response_fields(self._own)
             case ["after"]:

@@ -27,7 +27,7 @@ class Place:
         return replace(self, variables=self.variables.union(variables))
 
 
-_UNCHANGING = frozenset({"principal", "subject", "type", "key", "task"})
+_UNCHANGING = frozenset({"principal", "subject", "type", "key", "task", "tenant"})
 _FIXED = Place(frozenset({"params", "vars", "effect"}), _UNCHANGING | {"resource"})
 _IDENTITY = replace(_FIXED.plus("after"), only_dependency_ids=True)
 _RESOURCE = Place(_FIXED.variables, _UNCHANGING, public=True)
@@ -38,7 +38,7 @@ _SENDING = replace(_CURRENT, dependency_results=True)
 _SEARCHING = _SENDING.plus("response", "object")
 _EVENT = Place(frozenset({"event", "vars"}))
 _EVENT_ABOUT_EFFECT = _SENDING.plus("event", "result")
-RULE = _CURRENT.plus("recent")
+RULE = _CURRENT.plus("recent", "tenant")
 SHARE = replace(_FIXED.plus("facts"), public=True)
 
 Slot = tuple[Key, Json, Place]

@@ -38,7 +38,7 @@ EFFECT_FIELDS: dict[str, Callable[[Effect], Any]] = {
         for name in (
             *("id", "type", "key", "ref", "params", "summary", "principal", "subject", "reason"),
             *("provider", "resource", "digest", "facts", "result", "owner", "version", "erased"),
-            *("task", "run", "after", "repeat_of", "compensates", "compensated_by"),
+            *("tenant", "task", "run", "after", "repeat_of", "compensates", "compensated_by"),
             *("created_at", "updated_at", "not_before", "expires_at"),
         )
     },
@@ -60,6 +60,7 @@ def variables_of(context: Context, constants: JsonObject, **described: Any) -> d
         "params": effect.params,
         "facts": effect.facts or {},
         "vars": constants,
+        "tenant": context.tenant and {"name": context.tenant.name, "vars": context.tenant.vars},
         "now": context.now,
         "scale": context.scale,  # For the functions about money. No expression may name it.
         "effect": Record(effect, EFFECT_FIELDS, first_attempt_at=first_attempt_at, **described),

@@ -1,22 +1,40 @@
 """A pause stops sends. Proposals are still admitted, and reads still run."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
 from onceward.contract.requests import NewPause
 from onceward.contract.views import Pause
 from onceward.domain.authority import globs
 
 
-def is_paused(pauses: Iterable[Pause], provider: str, type: str, principal: str) -> bool:
-    return any(covers(pause, provider, type, principal) for pause in pauses)
+class Work(Protocol):
+    """An effect, or a queue of them."""
+
+    @property
+    def provider(self) -> str: ...
+    @property
+    def type(self) -> str: ...
+    @property
+    def principal(self) -> str: ...
+    @property
+    def tenant(self) -> str | None: ...
 
 
-def covers(pause: Pause | NewPause, provider: str, type: str, principal: str) -> bool:
-    return pause.principal in (None, principal) and covers_type(pause, provider, type)
+def is_paused(pauses: Iterable[Pause], work: Work) -> bool:
+    return any(covers(pause, work) for pause in pauses)
+
+
+def covers(pause: Pause | NewPause, work: Work) -> bool:
+    return (
+        pause.principal in (None, work.principal)
+        and pause.tenant in (None, work.tenant)
+        and covers_type(pause, work.provider, work.type)
+    )
 
 
 def covers_type(pause: Pause | NewPause, provider: str, type: str) -> bool:
-    """Whether it stops this type's sends, for one principal or for all."""
+    """Whether it stops this type's sends, for one principal or tenant, or for all."""
     return pause.provider in (None, provider) and globs.matches(pause.type or "*", type)
 
 
@@ -25,6 +43,7 @@ def includes(wider: Pause, pause: Pause | NewPause) -> bool:
     return (
         wider.provider in (None, pause.provider)
         and wider.principal in (None, pause.principal)
+        and wider.tenant in (None, pause.tenant)
         and globs.matches(wider.type or "*", pause.type or "*")
     )
 

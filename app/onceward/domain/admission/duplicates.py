@@ -61,7 +61,8 @@ def require_repeatable(effect: Effect, first: Effect | None, proposer: Principal
     """`first` is the effect that `repeat_of` names, if there is one."""
     same = first and (first.type, first.identity_hash) == (effect.type, effect.identity_hash)
     in_scope = first and (first.erased or proposer.covers(first.type, first.resource))
-    if not (first and same and in_scope and proposer.reaches_task_of(first)):
+    in_reach = first and first.tenant == effect.tenant and proposer.reaches_task_of(first)
+    if not (same and in_scope and in_reach):
         raise Invalid.at("repeat_of", "give the id of an earlier effect that does the same thing")
 
 

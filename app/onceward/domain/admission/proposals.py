@@ -62,10 +62,12 @@ def describe(effect: Effect, description: Description) -> None:
         raise Invalid.at("params", fix)
     effect.summary, effect.charge = description.summary, charge
     effect.resource = description.resource
-    effect.resource_hash = identity.resource_hash(description.resource)
+    effect.resource_hash = identity.resource_hash(effect.tenant, description.resource)
     effect.identity_hash = None
     if description.identity is not None:
-        effect.identity_hash = identity.identity_hash(effect.type, description.identity)
+        effect.identity_hash = identity.identity_hash(
+            effect.tenant, effect.type, description.identity
+        )
     effect.rejection_hashes = identity.rejection_hashes(description.rejection_by)
     effect.digest = identity.digest(effect)
 

@@ -59,7 +59,7 @@ def require_underived_key(key: str | None) -> None:
 def add_present_hash(effect: Effect, declared: Iterable[str], after: After) -> None:
     """Makes the effect a twin of those with its present parameters too, once they have changed."""
     present = identity.twin_hash(
-        *(effect.principal, effect.task, effect.type, effect.params),
+        *(effect.principal, effect.tenant, effect.task, effect.type, effect.params),
         *(effect.subject, effect.repeat_of, {name: after[name].key for name in declared}),
     )
     if present not in effect.twin_hashes:

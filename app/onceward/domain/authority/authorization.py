@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from onceward.contract.display import counted
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import OutOfScope, PolicyDenied
+from onceward.contract.tenants import Tenant
 from onceward.contract.values import Cause, Requirement, Vote
 from onceward.contract.vocabulary import CauseCode, EventKind, Outcome, Role, State
 from onceward.domain.authority.policy import PolicyDecision
@@ -14,6 +15,7 @@ from onceward.domain.delivery import doubt
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.limits import facts
+from onceward.domain.tenants import acting
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class Authority:
     undone: Effect | None = None
     """What a compensation is to undo."""
     limits_on_facts: Sequence[facts.Limit] = ()
+    tenant: Tenant | None = None
 
 
 def require(draft: Draft, authority: Authority) -> None:
@@ -151,7 +154,8 @@ def _count(requirement: Requirement, voters: list[Principal], effect: Effect) ->
 def _may_vote(voter: Principal, effect: Effect) -> bool:
     active = not voter.disabled and Role.APPROVER in voter.roles
     barred = proposed(voter, effect) or amended(voter, effect)
-    return active and not barred and voter.covers(effect.type, effect.resource)
+    in_reach = voter.covers(effect.type, effect.resource) and voter.oversees(effect.tenant)
+    return active and in_reach and not barred
 
 
 def _describe(requirement: Requirement) -> str:
@@ -161,14 +165,19 @@ def _describe(requirement: Requirement) -> str:
 
 def _obstacle(draft: Draft, authority: Authority) -> Cause | None:
     effect = draft.effect
+    if message := acting.why_disabled(authority.tenant):
+        return Cause(code=CauseCode.TENANT_DISABLED, message=message)
     if effect.is_notification:
         return None
     principal = authority.principals[effect.principal]
     role = Role.OPERATOR if effect.compensates else Role.AGENT
+    reaches = principal.oversees if effect.compensates else principal.acts_for
     if principal.disabled:
         code, message = CauseCode.PRINCIPAL_DISABLED, f"{principal.name} is disabled."
     elif role not in principal.roles:
         code, message = CauseCode.OUT_OF_SCOPE, f"{principal.name} no longer has the role {role}."
+    elif not reaches(effect.tenant):
+        code, message = CauseCode.OUT_OF_SCOPE, acting.not_acting_for(principal, effect.tenant)
     elif not principal.covers(effect.type, effect.resource):
         code = CauseCode.OUT_OF_SCOPE
         message = f"No scope of {principal.name} covers {effect.type}:{effect.resource}."

@@ -105,6 +105,8 @@ class Principal:
     roles: tuple[Role, ...] = ()
     scopes: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
+    tenants: tuple[str, ...] = ()
+    """Patterns of names. With none, staff see all tenants, and a program acts for none."""
     disabled: bool = False
     aliases: tuple[str, ...] = ()
     """The subjects and e-mail addresses that the issuer's tokens have shown."""
@@ -119,6 +121,8 @@ class Principal:
     """Set by `people.grouped`. It depends on the other principals, so it is never stored."""
     confined_to: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
     """The only task whose effects exist for this caller. It holds for one request."""
+    within: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
+    """The only tenant that exists for this caller. It holds for one request."""
     via: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
     """The credential's `via`, for the history. It holds for one request."""
 
@@ -144,6 +148,27 @@ class Principal:
     @property
     def sees_others(self) -> bool:
         return not _OVERSEERS.isdisjoint(self.roles)
+
+    @property
+    def bound_to(self) -> tuple[str, ...]:
+        """The patterns of the only tenants that exist for it. Empty if it is bound to none."""
+        return (self.within,) if self.within else self.tenants
+
+    @property
+    def only_tenant(self) -> str | None:
+        bound_to = self.bound_to
+        return bound_to[0] if len(bound_to) == 1 and "*" not in bound_to[0] else None
+
+    def acts_for(self, tenant: str | None) -> bool:
+        """Whether, as an agent or a worker, it may act for this tenant, or else for none."""
+        if tenant is None:
+            return not self.bound_to
+        is_given = any(globs.matches(pattern, tenant) for pattern in self.tenants)
+        return is_given and self.within in (None, tenant)
+
+    def oversees(self, tenant: str | None) -> bool:
+        """Whether, in any other role, it reaches what is this tenant's, or else no tenant's."""
+        return self.acts_for(tenant) if self.tenants else self.within in (None, tenant)
 
     def require(self, *roles: Role) -> None:
         if not any(role in self.roles for role in roles):
@@ -180,8 +205,11 @@ class Principal:
 
     def may_see(self, effect: Effect) -> bool:
         own = Role.AGENT in self.roles and effect.principal == self.name
-        allowed = (own or self.sees_others) and self.covers(effect.type, effect.resource)
-        return allowed and self.reaches_task_of(effect)
+        tenant = effect.tenant
+        reaches = (own and self.acts_for(tenant)) or (self.sees_others and self.oversees(tenant))
+        return (
+            reaches and self.covers(effect.type, effect.resource) and self.reaches_task_of(effect)
+        )
 
     def sees_unmasked(self, effect: Effect) -> bool:
         """An approver has to see what they approve. Nobody else sees a sensitive parameter."""

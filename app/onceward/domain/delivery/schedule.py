@@ -36,6 +36,7 @@ class Queue(NamedTuple):
     provider: str
     type: str
     principal: str
+    tenant: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +88,7 @@ def queue_for(operation: Operation, effect: Effect, settings: TypeSettings) -> Q
         lane = Lane.RESEND
     else:
         lane = Lane.SEND
-    return Queue(lane, effect.provider, effect.type, effect.principal)
+    return Queue(lane, effect.provider, effect.type, effect.principal, effect.tenant)
 
 
 def needs_inspection(effect: Effect, settings: TypeSettings) -> bool:

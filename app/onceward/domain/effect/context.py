@@ -6,6 +6,7 @@ from datetime import datetime
 
 from onceward.contract.currencies import Scale
 from onceward.contract.primitives import JsonObject
+from onceward.contract.tenants import Tenant
 from onceward.contract.values import Charge
 from onceward.domain.effect.model import Effect
 
@@ -17,6 +18,7 @@ class Context:
     after: Mapping[str, Effect] = field(default_factory=dict)
     vars: JsonObject = field(default_factory=dict)
     scale: Scale = None
+    tenant: Tenant | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,9 +16,9 @@ def hashed(*parts: Json) -> str:
     return hashlib.sha256(canonical(parts).encode()).hexdigest()
 
 
-def first_ref(namespace: str, principal: str, key: str) -> str:
+def first_ref(namespace: str, principal: str, tenant: str | None, key: str) -> str:
     """A key always gives the same ref, so a provider deduplicates it even across a restore."""
-    return "ow_" + hashed(namespace, principal, key)[:32]
+    return "ow_" + _hashed_within(tenant, namespace, principal, key)[:32]
 
 
 def next_ref(ref: str) -> str:
@@ -55,6 +55,7 @@ def digest(effect: Effect) -> str:
 
 def twin_hash(
     principal: str,
+    tenant: str | None,
     task: str | None,
     type: str,
     params: JsonObject,
@@ -63,16 +64,29 @@ def twin_hash(
     dependency_keys: Mapping[str, str],
 ) -> str:
     """What twins share. It names dependencies by key, since an id changes across a restore."""
-    return hashed(principal, task, type, params, subject, repeat_of, dependency_keys)[:32]
+    content = (type, params, subject, repeat_of, dependency_keys)
+    return _hashed_within(tenant, principal, task, *content)[:32]
 
 
-def resource_hash(resource: str) -> str:
-    return hashed(resource)[:32]
+def resource_hash(tenant: str | None, resource: str) -> str:
+    """Each tenant's resource is its own. Their hashes start alike, for `resource_hashes`."""
+    return hashed(resource)[:32] + (f"x{hashed(tenant)[:32]}" if tenant else "")
+
+
+def resource_hashes(resource: str) -> tuple[str, str]:
+    """The bounds between which the resource's hash lies, whatever the tenant."""
+    start = resource_hash(None, resource)
+    return start, f"{start}y"
 
 
 def rejection_hashes(values: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({hashed(each)[:16] for each in values}))
 
 
-def identity_hash(type: str, unique_by: str) -> str:
-    return hashed(type, unique_by)[:32]
+def identity_hash(tenant: str | None, type: str, unique_by: str) -> str:
+    return _hashed_within(tenant, type, unique_by)[:32]
+
+
+def _hashed_within(tenant: str | None, *parts: Json) -> str:
+    """With no tenant the hash is that of the parts alone, which stored effects rely on."""
+    return hashed(*parts, tenant) if tenant else hashed(*parts)

@@ -60,6 +60,7 @@ class Effect:
     principal: str
     type: str
     created_at: datetime
+    tenant: str | None = None
     task: str | None = None
     key_is_derived: bool = False
     """It was proposed with no key, so the service derived one from its content."""

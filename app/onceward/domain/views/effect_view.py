@@ -63,6 +63,7 @@ def view_of(
         type=effect.type,
         key=effect.key,
         task=effect.task,
+        tenant=effect.tenant,
         ref=effect.ref,
         state=effect.state,
         outcome=effect.outcome,

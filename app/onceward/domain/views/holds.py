@@ -63,7 +63,7 @@ def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions)
         holds += _holds_on_reading(effect, conditions)
     if operation and (why := conditions.why_unavailable(effect.provider)):
         holds.append(Waiting(reason=Reason.UNAVAILABLE, message=why))
-    is_paced = is_paused(conditions.paced, effect.provider, effect.type, effect.principal)
+    is_paced = is_paused(conditions.paced, effect)
     if operation is Operation.SEND and is_paced and not holds:
         return Waiting(reason=Reason.PACE, message="It waits its turn while sends are paced.")
     if open_ended := next((hold for hold in holds if hold.until is None), None):
@@ -88,7 +88,7 @@ def _own_holds(effect: Effect, now: datetime) -> Iterator[Waiting]:
 def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waiting]:
     """Whatever makes a claim pass over a planned send needs an entry here."""
     provider = effect.provider
-    if is_paused(conditions.pauses, provider, effect.type, effect.principal):
+    if is_paused(conditions.pauses, effect):
         # The operator's reason is left out, since agents may not read pauses.
         yield Waiting(reason=Reason.PAUSE, message="An operator has paused its sending.")
     limiter = conditions.limiter_of(provider)

@@ -143,6 +143,7 @@ def _note(uow: UnitOfWork, actor: str, name: str, kind: EventKind, record: JsonO
 def _record(principal: Principal) -> JsonObject:
     """The history holds rights and links, and not what is learnt of a person along the way."""
     learnt = {"aliases", "same_person_as", "display_name", "email"}
+    learnt |= set() if principal.tenants else {"tenants"}
     return _view(principal).model_dump(mode="json", exclude=learnt)
 
 

@@ -37,6 +37,8 @@ Result = Admitted | OncewardError
 
 def admit(uow: UnitOfWork, submissions: Sequence[Submission]) -> list[Result]:
     """Decides in order, and each proposal sees those before it. Nothing is stored until `store`."""
+    uow.tenants.load(each.proposal.tenant for each in submissions)
+
     # 1. Lock the effects that the proposals name. Rows come before the locks below.
     known = _lock_named_effects(uow, submissions)
 
@@ -80,7 +82,7 @@ def record_refusals(
 def _own_ref(uow: UnitOfWork, submission: Submission) -> str:
     # Whichever operator asks for a compensation again after a restore must get the same ref.
     owner = SERVICE if submission.compensates else submission.principal.name
-    return identity.first_ref(uow.namespace, owner, submission.key)
+    return identity.first_ref(uow.namespace, owner, submission.proposal.tenant, submission.key)
 
 
 def _lock_named_effects(uow: UnitOfWork, submissions: Sequence[Submission]) -> KnownEffects:
@@ -90,7 +92,9 @@ def _lock_named_effects(uow: UnitOfWork, submissions: Sequence[Submission]) -> K
         principal, proposal = submission.principal.name, submission.proposal
         named = (proposal.after or {}).values()  # Each is an id or a key.
         ids.update(named, filter(None, [proposal.repeat_of]))
-        refs.update(identity.first_ref(uow.namespace, principal, key) for key in named)
+        refs.update(
+            identity.first_ref(uow.namespace, principal, proposal.tenant, key) for key in named
+        )
     if refs:  # A proposal that turns out to be a replay can be a dependency too.
         refs.update(_own_ref(uow, each) for each in submissions if each.key)
     known.add_all(effects.by_id(uow.tx, ids, lock=True))

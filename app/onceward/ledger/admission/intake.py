@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.effect_type import EffectType
@@ -18,6 +19,7 @@ from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.limits import budgets
+from onceward.domain.tenants import acting
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries.effects import Stored
 
@@ -35,6 +37,13 @@ class Submission:
     derived_key: str | None = None
     """Admission sets these three, once it has read the proposal's twins."""
 
+    @classmethod
+    def of_agent(cls, agent: Principal, proposal: Proposal, **details: Any) -> Self:
+        """Refuses a tenant that the agent may not act for, and fills in one that is implied."""
+        if (tenant := acting.tenant_for(agent, proposal.tenant)) != proposal.tenant:
+            proposal = proposal.model_copy(update={"tenant": tenant})
+        return cls(agent, proposal, **details)
+
     @property
     def may_lack_key(self) -> bool:
         """Another server's tools have no argument for a key, so the gateway never has one."""
@@ -51,10 +60,10 @@ class KnownEffects:
 
     def __init__(self) -> None:
         self._by_id: dict[str, Effect] = {}
-        self._by_key: dict[tuple[str, str], Effect] = {}
+        self._by_key: dict[tuple[str, str | None, str], Effect] = {}
 
     def add(self, effect: Effect) -> None:
-        self._by_id[effect.id] = self._by_key[effect.principal, effect.key] = effect
+        self._by_id[effect.id] = self._by_key[effect.principal, effect.tenant, effect.key] = effect
 
     def add_all(self, found: Iterable[Stored]) -> None:
         for stored in found:
@@ -69,16 +78,18 @@ class KnownEffects:
         return self._by_id.get(id)
 
     def by_key(self, submission: Submission) -> Effect | None:
-        return self._by_key.get((submission.principal.name, submission.key))
+        return self._by_key.get(
+            (submission.principal.name, submission.proposal.tenant, submission.key)
+        )
 
     def key_of(self, id_or_key: str) -> str:
         return effect.key if (effect := self._by_id.get(id_or_key)) else id_or_key
 
     def dependencies(self, submission: Submission) -> After:
-        principal, found = submission.principal, {}
+        principal, tenant, found = submission.principal, submission.proposal.tenant, {}
         for name, named in (submission.proposal.after or {}).items():
-            effect = self._by_id.get(named) or self._by_key.get((principal.name, named))
-            is_own = effect and effect.principal == principal.name
+            effect = self._by_id.get(named) or self._by_key.get((principal.name, tenant, named))
+            is_own = effect and (effect.principal, effect.tenant) == (principal.name, tenant)
             if not (effect and is_own and principal.reaches_task_of(effect)):
                 what = "the id" if principal.confined_to else "the id or the key"
                 fix = f"give {what} of an effect that you have already proposed"
@@ -94,6 +105,8 @@ def draft_of(uow: UnitOfWork, submission: Submission, ref: str, known: KnownEffe
         raise missing_key()
     if proposal.task:
         twins.require_underived_key(proposal.key)
+    if proposal.tenant and not uow.tenants.get(proposal.tenant):
+        raise acting.unknown(proposal.tenant)
     effect_type = _type_named(uow, submission)
     blank = Effect(
         id=uow.new_id("eff"),
@@ -106,6 +119,7 @@ def draft_of(uow: UnitOfWork, submission: Submission, ref: str, known: KnownEffe
     )
     draft = Draft(blank, effect_type.settings, uow.now, uow.catalog.digest)
     effect = draft.effect
+    effect.tenant = proposal.tenant
     adopt_type(uow, draft, effect_type)
     effect.ref, effect.owner, effect.held = ref, effect_type.spec.owner, True
     effect.params, effect.proposed_version = (

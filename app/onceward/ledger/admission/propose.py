@@ -60,7 +60,7 @@ def check(uow: UnitOfWork, credential: Credential, proposal: Proposal) -> views.
     proposal = credential.context.applied_to(proposal)
     if not (proposal.key or proposal.task):
         proposal = proposal.model_copy(update={"key": uow.new_id("check")})
-    [result] = admit(uow, [Submission(agent, proposal)])
+    [result] = admit(uow, [Submission.of_agent(agent, proposal)])
     if isinstance(result, OncewardError):
         explanation = f"It would be refused. {result.problem.detail}"
         return views.Decision(allowed=False, explanation=explanation, problem=result.problem)
@@ -86,7 +86,7 @@ def check(uow: UnitOfWork, credential: Credential, proposal: Proposal) -> views.
 def _submission(uow: UnitOfWork, request: ProposalRequest) -> Submission:
     agent = uow.caller(request.credential, Role.AGENT)
     proposal = request.credential.context.applied_to(request.proposal)
-    return Submission(
+    return Submission.of_agent(
         agent, proposal, traceparent=request.traceparent, is_from_gateway=request.is_from_gateway
     )
 

@@ -50,7 +50,10 @@ def commit(
     if runs.is_replay(run, request):
         found = {each.effect.id: each.effect for each in effects.by_id(uow.tx, run.last_effects)}
         return _view(uow, agent, run, (found[id] for id in run.last_effects))
-    submissions = [Submission(agent, each, run, None, traceparent) for each in request.effects]
+    submissions = [
+        Submission.of_agent(agent, each, run=run, traceparent=traceparent)
+        for each in request.effects
+    ]
     results = admit(uow, submissions)
     for position, result in enumerate(results):
         if isinstance(result, OncewardError):

@@ -59,8 +59,8 @@ def _hashes(uow: UnitOfWork, submission: Submission, known: KnownEffects) -> Has
         keys = {name: known.key_of(each) for name, each in named if name in version.spec.after}
         with suppress(Invalid):
             found[version.content_version] = identity.twin_hash(
-                *(principal, proposal.task, proposal.type, version.normalize(proposal.params)),
-                *(proposal.subject, proposal.repeat_of, keys),
+                *(principal, proposal.tenant, proposal.task, proposal.type),
+                *(version.normalize(proposal.params), proposal.subject, proposal.repeat_of, keys),
             )
     return found
 

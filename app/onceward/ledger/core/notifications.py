@@ -131,7 +131,7 @@ def _key(notifier: Notifier, cause: Effect) -> str:
 
 
 def _ref(uow: UnitOfWork, key: str) -> str:
-    return identity.first_ref(uow.namespace, SERVICE, key)
+    return identity.first_ref(uow.namespace, SERVICE, None, key)
 
 
 def _variables(

@@ -21,7 +21,7 @@ def admitted(
     # It takes the subject too, so that erasing a subject also erases what was said about them.
     proposal = Proposal(type=type, key=key, params=params, subject=cause.subject)
     submission = intake.Submission(AS_SERVICE, proposal)
-    ref = identity.first_ref(uow.namespace, SERVICE, key)
+    ref = identity.first_ref(uow.namespace, SERVICE, None, key)
     draft = intake.draft_of(uow, submission, ref, intake.KnownEffects())
     draft.effect.identity_hash = None
     draft.move(State.AUTHORIZED, CauseCode.PERMITTED, message)

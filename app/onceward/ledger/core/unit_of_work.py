@@ -9,7 +9,7 @@ from random import Random
 from onceward.catalog.effect_type import EffectType
 from onceward.catalog.rules import Budget
 from onceward.catalog.spec.providers import Provider
-from onceward.contract.problems import NotFound, Unauthenticated
+from onceward.contract.problems import NotFound, OutOfScope, Unauthenticated
 from onceward.contract.views import Effect as EffectView
 from onceward.contract.vocabulary import Role
 from onceward.domain.admin.pauses import is_paused
@@ -23,10 +23,12 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.limits.budgets import Draw, draws_of
 from onceward.domain.limits.facts import Limit
+from onceward.domain.tenants import acting
 from onceward.domain.views import situations
 from onceward.domain.views.effect_view import view_of
 from onceward.domain.views.holds import Conditions
 from onceward.ledger.core.registry import Registry, Snapshot
+from onceward.ledger.core.tenant_reader import TenantReader
 from onceward.ledger.core.wakeups import Wakeups
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Access
@@ -53,6 +55,7 @@ class UnitOfWork:
         self.catalog, self.principals = snapshot.catalog, snapshot.principals
         self.pauses, self.public_url = snapshot.pauses, environment.public_url
         self.paced, self.raises = snapshot.paced, snapshot.raises
+        self.tenants = TenantReader(tx)
         self.heads: dict[str, str] = {}
         """The latest event's hash, for each effect that has been opened."""
         self.wakeups = Wakeups()
@@ -77,8 +80,12 @@ class UnitOfWork:
             raise Unauthenticated("The session has ended. Sign in again.")
         if roles:
             principal.require(*roles)
-        task, via = credential.context.task, credential.via
-        return replace(principal, confined_to=task or None, via=via) if task or via else principal
+        task, tenant, via = credential.context.task, credential.context.tenant, credential.via
+        if tenant and not principal.oversees(tenant):
+            raise OutOfScope(acting.not_acting_for(principal, tenant))
+        if task or tenant or via:
+            return replace(principal, confined_to=task, within=tenant, via=via)
+        return principal
 
     def find(self, viewer: Principal, effect_id: str, *, lock: bool = False) -> Stored:
         for stored in effects.by_id(self.tx, [effect_id], lock=lock):
@@ -118,7 +125,7 @@ class UnitOfWork:
         return provider
 
     def is_paused(self, effect: Effect) -> bool:
-        return is_paused(self.pauses, effect.provider, effect.type, effect.principal)
+        return is_paused(self.pauses, effect)
 
     def why_unavailable(self, name: str) -> str | None:
         """Why nothing takes the calls of the provider with this name, if that is so."""
@@ -150,9 +157,8 @@ class UnitOfWork:
 
     def context(self, effect: Effect, after: Mapping[str, Effect] | None = None) -> Context:
         effect_type = self.type_of(effect)
-        return Context(
-            effect, self.now, after or {}, effect_type.vars, effect_type.spec.currency_decimals
-        )
+        scale, tenant = effect_type.spec.currency_decimals, self.tenants.get(effect.tenant)
+        return Context(effect, self.now, after or {}, effect_type.vars, scale, tenant)
 
     def limits_on_facts(self, effect: Effect) -> Sequence[Limit]:
         return () if effect.is_notification else self.catalog.limits_on_facts(effect.type)

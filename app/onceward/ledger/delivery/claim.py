@@ -131,7 +131,7 @@ def _due_queues(
     """The queues that have due work, and the times at which the others will."""
     due, later = defaultdict[Pool, list[Queue]](list), []
     for queue, due_at in heads.items():
-        paused = is_paused(uow.pauses, queue.provider, queue.type, queue.principal)
+        paused = is_paused(uow.pauses, queue)
         if paused and queue.lane is Lane.SEND:
             continue
         sends = queue.lane is not Lane.READ and not paused

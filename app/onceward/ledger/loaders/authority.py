@@ -30,6 +30,7 @@ class AuthorityLoader:
     @classmethod
     def load(cls, uow: UnitOfWork, wanted: Sequence[Effect], *, joining: bool = False) -> Self:
         """Reads neighbours only for rules that use `recent`, and only within their windows."""
+        uow.tenants.load(effect.tenant for effect in wanted)
         counting = [
             (effect, rule)
             for effect in wanted
@@ -54,7 +55,8 @@ class AuthorityLoader:
             self.memberships.by_group,
         )
         epoch, undone = self._run_epoch(draft), self._undone(draft)
-        return Authority(uow.principals, decision, epoch, undone, uow.limits_on_facts(effect))
+        limits, tenant = uow.limits_on_facts(effect), uow.tenants.get(effect.tenant)
+        return Authority(uow.principals, decision, epoch, undone, limits, tenant)
 
     def neighbours_of(self, effect: Effect) -> Sequence[Neighbour]:
         return [*self._neighbours[place_of(effect)], *self.memberships.neighbours_of(effect)]

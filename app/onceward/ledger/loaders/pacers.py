@@ -65,7 +65,7 @@ class Pacers:
         documents.pacers.put(self._uow.tx, changed.values())
 
     def _of(self, work: Queue | Effect) -> list[Pacer]:
-        return [each for each in self._pacers if _covers(each.pause, work)]
+        return [each for each in self._pacers if covers(each.pause, work)]
 
 
 def update_pacers(uow: UnitOfWork, reports: Sequence[Report]) -> None:
@@ -123,8 +123,8 @@ def queues_of(uow: UnitOfWork, pause: Pause | NewPause) -> list[Queue]:
     return [
         queue
         for queue in queues.heads(uow.tx)
-        if queue.lane is not Lane.READ and _covers(pause, queue)
-        if not any(_covers(each, queue) for each in partial)
+        if queue.lane is not Lane.READ and covers(pause, queue)
+        if not any(covers(each, queue) for each in partial)
     ]
 
 
@@ -135,11 +135,7 @@ def note(uow: UnitOfWork, by: str, kind: EventKind, pause: Pause, **more: object
 
 
 def _covering(uow: UnitOfWork, work: Sequence[Queue | Effect]) -> list[Pause]:
-    return [pause for pause in uow.paced if any(_covers(pause, each) for each in work)]
-
-
-def _covers(pause: Pause | NewPause, work: Queue | Effect) -> bool:
-    return covers(pause, work.provider, work.type, work.principal)
+    return [pause for pause in uow.paced if any(covers(pause, each) for each in work)]
 
 
 def _lock(uow: UnitOfWork, paced: Sequence[Pause]) -> list[Pacer]:

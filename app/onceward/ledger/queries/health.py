@@ -98,9 +98,9 @@ def _heartbeat(uow: UnitOfWork, counts: Mapping[Meter, int]) -> Heartbeat:
 
 def _providers(uow: UnitOfWork) -> dict[str, ProviderHealth]:
     waits = dict.fromkeys(uow.catalog.providers, timedelta(0))
-    for (lane, provider, type, principal), due_at in queues.heads(uow.tx).items():
-        if not (lane is Lane.SEND and is_paused(uow.pauses, provider, type, principal)):
-            waits[provider] = max(waits.get(provider, timedelta(0)), uow.now - due_at)
+    for queue, due_at in queues.heads(uow.tx).items():
+        if not (queue.lane is Lane.SEND and is_paused(uow.pauses, queue)):
+            waits[queue.provider] = max(waits.get(queue.provider, timedelta(0)), uow.now - due_at)
     limiters = ProviderLimiters.load(uow, waits)
     found = {}
     for name, wait in waits.items():

@@ -72,6 +72,7 @@ def _proposal(uow: UnitOfWork, draft: Draft, request: Reasoned) -> Proposal:
         type=effect_type.spec.compensation.type,
         key=duplicates.compensation_key(effect),
         task=effect.task,
+        tenant=effect.tenant,
         params=params,
         subject=effect.subject,
         reason=request.reason,

@@ -30,9 +30,9 @@ class Retries:
     def _names_of(self, effect: Effect) -> Iterator[tuple[int, timedelta]]:
         has_key, has_task = not effect.key_is_derived, bool(effect.task)
         if has_key:
-            yield hash((effect.principal, effect.key)), FOR_GOOD
+            yield hash((effect.principal, effect.tenant, effect.key)), FOR_GOOD
         content = identity.twin_hash(
-            *(effect.principal, effect.task, effect.type, effect.params),
+            *(effect.principal, effect.tenant, effect.task, effect.type, effect.params),
             *(effect.subject, effect.repeat_of, effect.after),
         )
         window = self._catalog.repeat_window(effect.type, has_key=has_key, has_task=has_task)

@@ -174,6 +174,7 @@ def fixed_columns(effect: Effect) -> dict[str, Any]:
         "principal": effect.principal,
         "key": effect.key,
         "type": effect.type,
+        "tenant": effect.tenant,
         "task": effect.task,
         "run": effect.run,
         "created_at": to_micros(effect.created_at),

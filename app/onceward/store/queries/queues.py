@@ -68,7 +68,15 @@ _WAKE_DEPENDANTS = (
 
 
 def name_of(queue: Queue) -> str:
-    return "\t".join(queue)
+    """The tenant follows the lane, since a principal's name may hold any character."""
+    lane = f"{queue.lane}/{queue.tenant}" if queue.tenant else queue.lane
+    return "\t".join((lane, queue.provider, queue.type, queue.principal))
+
+
+def _named(name: str) -> Queue:
+    start, provider, type, principal = name.split("\t", 3)
+    lane, _, tenant = start.partition("/")
+    return Queue(Lane(lane), provider, type, principal, tenant or None)
 
 
 def heads(tx: Transaction) -> dict[Queue, datetime]:
@@ -79,8 +87,7 @@ def heads(tx: Transaction) -> dict[Queue, datetime]:
     )
     for name, due_at in rows:
         if due_at is not None:
-            lane, provider, type, principal = name.split("\t", 3)
-            found[Queue(Lane(lane), provider, type, principal)] = from_micros(due_at)
+            found[_named(name)] = from_micros(due_at)
     return found
 
 

@@ -9,6 +9,7 @@ from onceward.store.tables.authority import (
     PrincipalRow,
     RaiseRow,
     ServiceRow,
+    TenantRow,
     TokenRow,
     TypeVersionRow,
 )
@@ -74,6 +75,7 @@ __all__ = [
     "ServiceRow",
     "SessionRow",
     "SlackMessageRow",
+    "TenantRow",
     "ThrottleRow",
     "TicketRow",
     "TokenRow",

@@ -51,6 +51,15 @@ class PrincipalRow(Row, table=True):
     document: str = long_text()
 
 
+class TenantRow(Row, table=True):
+    __tablename__ = "onceward_tenants"
+
+    folded: str = Field(primary_key=True)
+    """The name in lower case, since some file systems would give `Acme` the secrets of `acme`."""
+    name: str
+    document: str = long_text()
+
+
 class TokenRow(Row, table=True):
     """The record that a token was issued. The token itself is never stored."""
 

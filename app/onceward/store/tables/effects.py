@@ -39,6 +39,7 @@ class EffectRow(Row, table=True):
         index_where_set("effects_rejected", "resource_hash", column="rejected_at"),
         index_where_set("effects_run", "run", column="run"),
         index_where_set("effects_task", "task", "position", column="task"),
+        index_where_set("effects_tenant", "tenant", "position", column="tenant"),
         index_where_set("effects_subject", "subject", column="subject"),
         index_where_set(
             "effects_backlog",
@@ -62,10 +63,11 @@ class EffectRow(Row, table=True):
     position: int = serial()
     id: str
     first_ref: str
-    """A hash of the principal and the key. Its unique index is what makes a key mean one effect."""
+    """A hash of the principal, tenant and key. Its unique index makes a key mean one effect."""
     principal: str
     key: str
     type: str
+    tenant: str | None
     task: str | None
     run: str | None
     created_at: int = big_integer()

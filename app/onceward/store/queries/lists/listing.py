@@ -18,6 +18,7 @@ from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by_parts, page_in_turn
+from onceward.store.queries import tenants
 from onceward.store.queries.effects import decode
 from onceward.store.queries.history import provenance
 from onceward.store.queries.lists import search, situations
@@ -31,7 +32,7 @@ dependencies = table_of(DependencyRow).c
 Unindexed = Literal["provider", "owner"]
 
 _EQUAL_TO_THEIR_COLUMN = {
-    *("outcome", "provider", "key", "task", "subject", "resource"),
+    *("outcome", "provider", "key", "tenant", "task", "subject", "resource"),
     *("principal", "owner", "run", "needs_operator", "next_step"),
 }
 _MOST_RECENT = 50_000
@@ -109,7 +110,7 @@ def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[Colum
     if filters.state:
         conditions.append(column.state.in_([state.value for state in filters.state]))
     if filters.resource:
-        conditions.append(column.resource_hash == identity.resource_hash(filters.resource))
+        conditions.append(column.resource_hash.between(*identity.resource_hashes(filters.resource)))
     if filters.unresolved or filters.needs_operator:
         conditions.append(column.next_step.is_not(None))
         if filters.principal or not viewer.sees_others:
@@ -142,8 +143,10 @@ def in_turn(
 
 def visible_to(tx: Transaction, viewer: Principal) -> list[ColumnElement[bool]]:
     """`Principal.may_see`, as SQL."""
-    conditions = []
-    if not viewer.sees_others:
+    if viewer.sees_others:
+        conditions = tenants.overseen_by(tx, viewer, column.tenant)
+    else:
+        conditions = tenants.acted_for_by(tx, viewer, column.tenant)
         conditions.append(
             column.principal == viewer.name if Role.AGENT in viewer.roles else false()
         )

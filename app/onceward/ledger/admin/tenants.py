@@ -1,0 +1,74 @@
+"""Adds, changes and lists tenants."""
+
+from onceward.contract.problems import Forbidden, Invalid, NotFound
+from onceward.contract.requests import Paging
+from onceward.contract.tenants import Tenant, TenantChange
+from onceward.contract.values import EventData
+from onceward.contract.views import Page
+from onceward.contract.vocabulary import EventKind, Role
+from onceward.domain.authority.principals import Credential, Principal
+from onceward.ledger.core import journal
+from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.core.use_case import governs, reads
+from onceward.store.queries import tenants
+
+_READERS = Role.ADMIN, Role.AUDITOR, Role.OPERATOR
+
+
+@governs
+def put_tenant(
+    uow: UnitOfWork, credential: Credential, name: str, change: TenantChange
+) -> tuple[Tenant, bool]:
+    """Also says whether the tenant is new."""
+    admin = _staff_admin(uow, credential)
+    before = next(iter(tenants.named(uow.tx, [name])), None)
+    if before and before.name != name:
+        raise Invalid.at("name", f"it differs from the tenant {before.name} only in letter case")
+    known = before or Tenant(name=name, vars={}, created_at=uow.now)
+    return _put(uow, admin, known.model_copy(update={"vars": change.vars}), before), not before
+
+
+@governs
+def set_disabled(uow: UnitOfWork, credential: Credential, name: str, disabled: bool) -> Tenant:
+    admin = _staff_admin(uow, credential)
+    before = _named(uow, admin, name)
+    return _put(uow, admin, before.model_copy(update={"disabled": disabled}), before)
+
+
+@reads
+def get_tenant(uow: UnitOfWork, credential: Credential, name: str) -> Tenant:
+    return _named(uow, uow.caller(credential, *_READERS), name)
+
+
+@reads
+def list_tenants(uow: UnitOfWork, credential: Credential, paging: Paging) -> Page[Tenant]:
+    found, cursor = tenants.page(uow.tx, uow.caller(credential, *_READERS), paging)
+    return Page(items=found, next_cursor=cursor)
+
+
+def stream_of(name: str) -> str:
+    return f"tenant:{name}"
+
+
+def _staff_admin(uow: UnitOfWork, credential: Credential) -> Principal:
+    """Whoever sets a tenant's variables can point it at any account, and can set its limits."""
+    admin = uow.caller(credential, Role.ADMIN)
+    if admin.tenants:
+        raise Forbidden("Only an admin who is bound to no tenant may change one.")
+    return admin
+
+
+def _named(uow: UnitOfWork, viewer: Principal, name: str) -> Tenant:
+    if not (viewer.oversees(name) and (tenant := uow.tenants.get(name))):
+        raise NotFound("No tenant that you may see has this name. GET /v1/tenants lists them.")
+    return tenant
+
+
+def _put(uow: UnitOfWork, admin: Principal, tenant: Tenant, before: Tenant | None) -> Tenant:
+    uow.changes_authority = False  # No node caches tenants.
+    if tenant != before:
+        tenants.put(uow.tx, tenant)
+        data = EventData(record=tenant.model_dump(mode="json"))
+        note = journal.Note(stream_of(tenant.name), EventKind.TENANT_CHANGED, admin.name, data)
+        journal.write(uow, note)
+    return tenant
