@@ -9,14 +9,14 @@ with Sandbox() as sandbox:
 import base64
 import secrets
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from email.message import EmailMessage
 from importlib import resources
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import httpx
 from pydantic import SecretStr
@@ -94,13 +94,14 @@ class Sandbox:
         name: str | None = None,
         scopes: Sequence[str] = ("*:*",),
         groups: Sequence[str] = (),
+        tenants: Sequence[str] = (),
     ) -> str:
         """Issues a token for the principal `name`, which is by default named after its role.
 
-        Each call replaces that principal's role, scopes and groups with the ones given.
+        Each call replaces that principal's role, scopes, groups and tenants with the ones given.
         """
-        rights = validated(PrincipalChange, {"roles": [role], "scopes": scopes, "groups": groups})
-        return new_token(self._service, name or role, rights)
+        rights = {"roles": [role], "scopes": scopes, "groups": groups, "tenants": tenants}
+        return new_token(self._service, name or role, validated(PrincipalChange, rights))
 
     def client(
         self,
@@ -109,16 +110,27 @@ class Sandbox:
         name: str | None = None,
         scopes: Sequence[str] = ("*:*",),
         groups: Sequence[str] = (),
+        tenants: Sequence[str] = (),
     ) -> Client:
         """Opens a client with a new token, as `token` issues it. The sandbox closes the client."""
-        token = self.token(role, name=name, scopes=scopes, groups=groups)
+        token = self.token(role, name=name, scopes=scopes, groups=groups, tenants=tenants)
         # With a transport of its own, httpx ignores any proxy that the environment names.
         transport = httpx.HTTPTransport()
         return self._stack.enter_context(Client(self.url, token, transport=transport))
 
-    def run_worker(self, worker: Worker) -> None:
-        """Runs the worker's real functions, as the principal `worker`, until the sandbox closes."""
-        token, transport = self.token("worker"), httpx.HTTPTransport()
+    def add_tenant(self, name: str, vars: Mapping[str, Any] | None = None) -> Client:
+        """Adds a tenant, and opens a client for `NAME-agent`, which acts for that tenant alone."""
+        tenant = self.client("admin", name="sandbox-admin").put_tenant(name, vars or {})
+        return self.client(name=f"{tenant.name}-agent", tenants=[tenant.name])
+
+    def run_worker(self, worker: Worker, *, tenants: Sequence[str] = ()) -> None:
+        """Runs the worker's real functions until the sandbox closes.
+
+        It gets the calls of `tenants`, such as `["*"]`, or else those that have no tenant. Its
+        principal is `worker`, followed by any of those tenants: `worker-acme`.
+        """
+        token = self.token("worker", name="-".join(["worker", *tenants]), tenants=tenants)
+        transport = httpx.HTTPTransport()
         runner = runner_of(worker, self.url, token, transport, _WORKER_POLL_SECONDS)
         running = self._stack.enter_context(ThreadPoolExecutor(1)).submit(runner.run)
         self._stack.callback(runner.stop)

@@ -58,7 +58,7 @@ class Toolbox:
         try:
             given = _as_object(arguments)
             if name not in self.types:
-                return Answer(as_text(_without_task(await call_tool(self.backend, name, given))))
+                return Answer(as_text(_without_context(await call_tool(self.backend, name, given))))
             effect = await propose(self.backend, self.types[name], given)
         except OncewardError as error:
             return Answer(refusal_text(error, has_task=True), refused=True)
@@ -123,15 +123,15 @@ def _resumed(effect: Effect) -> Answer:
 
 
 def _answer(effect: Effect, *more_fields: str) -> Answer:
-    shown = _without_task(brief(effect, *more_fields, has_task=True))
+    shown = _without_context(brief(effect, *more_fields, has_task=True))
     return Answer(as_text(shown), unsettled=_id_if_unsettled(effect))
 
 
-def _without_task(result: JsonObject) -> JsonObject:
-    """Hides the task in an effect or a list of them. It is the host's, and always the same."""
+def _without_context(result: JsonObject) -> JsonObject:
+    """Hides the task and tenant of an effect or a list. They are the host's, and do not vary."""
     if "items" in result:
-        return result | {"items": [_without_task(each) for each in result["items"]]}
-    return {name: value for name, value in result.items() if name != "task"}
+        return result | {"items": [_without_context(each) for each in result["items"]]}
+    return {name: value for name, value in result.items() if name not in ("task", "tenant")}
 
 
 def _id_if_unsettled(effect: Effect) -> str | None:

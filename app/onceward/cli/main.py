@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from onceward.cli import demo, fake, login, mcp, relay, rendering, serving, work
-from onceward.cli.admin import audit, backups, budgets, doctor, pauses, principals, tokens
+from onceward.cli.admin import audit, backups, budgets, doctor, pauses, principals, tenants, tokens
 from onceward.cli.config import config_files, config_history, policy, types
 from onceward.cli.effects import commands
 from onceward.cli.importing import commands as importing
@@ -59,6 +59,7 @@ app.add_typer(pauses.app, name="pauses")
 app.add_typer(audit.app, name="audit")
 app.add_typer(relay.app, name="outbox")
 app.add_typer(principals.app, name="principals")
+app.add_typer(tenants.app, name="tenants")
 app.add_typer(fake.app, name="fake")
 
 

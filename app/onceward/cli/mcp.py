@@ -15,6 +15,7 @@ def mcp(
         typer.Option(help="The piece of work, such as a ticket. Within it no key is needed."),
     ] = None,
     subject: Annotated[str | None, typer.Option(help="Whom the agent acts for.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="At whose account it acts.")] = None,
 ) -> None:
     """Serve MCP on standard input and output, for ONCEWARD_URL and ONCEWARD_TOKEN."""
     import asyncio
@@ -24,4 +25,4 @@ def mcp(
 
     # The thread that reads the input cannot be interrupted, and nothing here needs saving.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(serve(provider, task, subject))
+    asyncio.run(serve(provider, task, subject, tenant))

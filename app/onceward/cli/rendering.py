@@ -38,6 +38,8 @@ class Column:
     """The column wraps if the table is too wide. Ids and amounts stay whole, for copying."""
     from_width: int = 0
     """The column is left out on a terminal that is narrower than this."""
+    optional: bool = False
+    """The column is left out if no row has a value for it."""
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -129,7 +131,12 @@ def print_table(
         print_note(if_empty)
         return
     output = console()
-    shown = [place for place, column in enumerate(columns) if column.from_width <= output.width]
+    shown = [
+        place
+        for place, column in enumerate(columns)
+        if column.from_width <= output.width
+        and (not column.optional or any(row[place] for row in rows))
+    ]
     cells = [[_cell(row[place]) for place in shown] for row in rows]
     titles = [columns[place].title for place in shown]
     table = Table(box=None, pad_edge=False, header_style="bold")

@@ -16,6 +16,7 @@ from onceward.client.operations import (
     runs,
     service,
     steps,
+    tenants,
 )
 from onceward.contract.primitives import Json
 from onceward.contract.requests import Proposal
@@ -54,8 +55,8 @@ class AsyncClient:
 
     `url` and `token` default to ONCEWARD_URL and ONCEWARD_TOKEN. `timeout` is in seconds, for
     each request. A request is made up to `retries` more times, where a repeat is harmless.
-    `transport` is for a private CA, a client certificate or a proxy. For `task` and `subject`,
-    see `for_task`.
+    `transport` is for a private CA, a client certificate or a proxy. For `task`, `subject` and
+    `tenant`, see `for_task`.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class AsyncClient:
         *,
         task: KeyPart | None = None,
         subject: KeyPart | None = None,
+        tenant: KeyPart | None = None,
         timeout: float = 30,
         retries: int = 4,
         transport: "httpx.AsyncBaseTransport | None" = None,
@@ -73,7 +75,7 @@ class AsyncClient:
         from onceward.client.connection import Connection
         from onceward.client.drivers import AsyncDriver
 
-        connection = Connection.of(url, token, timeout, retries).within(task, subject)
+        connection = Connection.of(url, token, timeout, retries).within(task, subject, tenant)
         self._driver = AsyncDriver(connection, transport)
 
     @property
@@ -81,14 +83,17 @@ class AsyncClient:
         """The task that this client is confined to, if any."""
         return self._driver.connection.context.task
 
-    def for_task(self, task: KeyPart, *, subject: KeyPart | None = None) -> Self:
+    def for_task(
+        self, task: KeyPart, *, subject: KeyPart | None = None, tenant: KeyPart | None = None
+    ) -> Self:
         """A client for one piece of work, such as a ticket. It shares this one's connections.
 
         Its proposals need no key: the same content is done once in the task. It sees only the
-        task's effects. `subject` is whom the agent acts for, by default this client's.
+        task's effects. `subject` is whom the agent acts for. `tenant` is the customer at whose
+        account it acts, and the only one that it sees. Both are by default this client's.
         """
         client = copy(self)
-        client._driver = self._driver.for_task(task, subject)
+        client._driver = self._driver.for_task(task, subject, tenant)
         return client
 
     propose = _method(effects.propose)
@@ -141,6 +146,12 @@ class AsyncClient:
     start_pacing = _method(pacings.start_pacing)
     stop_pacing = _method(pacings.stop_pacing)
     list_pacings = _iterator(pacings.list_pacings)
+
+    put_tenant = _method(tenants.put_tenant)
+    get_tenant = _method(tenants.get_tenant)
+    list_tenants = _iterator(tenants.list_tenants)
+    disable_tenant = _method(tenants.disable_tenant)
+    enable_tenant = _method(tenants.enable_tenant)
 
     read_feed = _method(audit.read_feed)
     list_configs = _iterator(audit.list_configs)

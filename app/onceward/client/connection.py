@@ -41,10 +41,12 @@ class Connection:
             token = os.environ.get("ONCEWARD_TOKEN", "")
         return cls(service_url(url), _checked_token(token), timeout, retries)
 
-    def within(self, task: KeyPart | None, subject: KeyPart | None) -> "Connection":
-        """The same connection, with its task and its subject replaced where they are given."""
+    def within(
+        self, task: KeyPart | None, subject: KeyPart | None, tenant: KeyPart | None
+    ) -> "Connection":
+        """The same connection, with its task, subject and tenant replaced where they are given."""
         fields = dict(self.context)
-        for name, given in (("task", task), ("subject", subject)):
+        for name, given in (("task", task), ("subject", subject), ("tenant", tenant)):
             if given is not None:
                 fields[name] = format(given) if type(given) in (int, UUID) else given
         return replace(self, context=validated(TaskContext, fields))

@@ -17,11 +17,11 @@ class _Driver:
     connection: Connection
     owns_http = True
 
-    def for_task(self, task: KeyPart, subject: KeyPart | None) -> Self:
+    def for_task(self, task: KeyPart, subject: KeyPart | None, tenant: KeyPart | None) -> Self:
         """A driver for another task, which shares this one's connections and leaves them open."""
         other = copy(self)
         # None would mean "no task" to `within`, and a missing id must not lift the confinement.
-        other.connection = self.connection.within("" if task is None else task, subject)
+        other.connection = self.connection.within("" if task is None else task, subject, tenant)
         other.owns_http = False
         return other
 

@@ -24,7 +24,7 @@ _EXCERPT_LENGTH = 200
 
 @dataclass(frozen=True)
 class Call:
-    method: Literal["GET", "POST", "PATCH", "DELETE"]
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
     path: str
     body: JsonObject | None = None
     query: JsonObject | None = None

@@ -1,4 +1,4 @@
-"""The task and the subject that a host gives for one request, in its `_meta`."""
+"""The task, subject and tenant that a host gives for one request, in its `_meta`."""
 
 from collections.abc import Mapping
 

@@ -19,9 +19,13 @@ _TIMEOUT_SECONDS = 10
 _RETRIES = 2
 
 
-async def serve(provider: str | None, task: str | None, subject: str | None) -> None:
+async def serve(
+    provider: str | None, task: str | None, subject: str | None, tenant: str | None
+) -> None:
     """Serves until the input ends. While the service is down, each tool call reports that."""
-    client = AsyncClient(task=task, subject=subject, timeout=_TIMEOUT_SECONDS, retries=_RETRIES)
+    client = AsyncClient(
+        task=task, subject=subject, tenant=tenant, timeout=_TIMEOUT_SECONDS, retries=_RETRIES
+    )
     if provider is None:
         server = server_for(ClientBackend(client))
     else:

@@ -1,6 +1,7 @@
 """A proposal as a row stores it. `stage` and the relay hold it to the same rules."""
 
 import json
+from contextlib import suppress
 
 from onceward.client.encoding import as_json
 from onceward.contract.primitives import MAX_BODY_BYTES
@@ -47,6 +48,15 @@ def read(key: str, document: str) -> Proposal:
     proposal = validated(Proposal, {**fields, "key": key or None})
     write(proposal)  # Anything may have written the row, and one bad proposal can fail a batch.
     return proposal
+
+
+def tenant_in(document: str | None) -> str | None:
+    """The tenant that a row names. A corrupt row is refused when its own turn comes."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(document or "{}"):
+            case {"tenant": str(name)}:
+                return name.strip()
+    return None
 
 
 def _require_size(size: int) -> None:

@@ -9,7 +9,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Engine, Text, cast, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Text,
+    case,
+    cast,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from onceward.contract.open_enum import parse_answer
@@ -23,6 +34,9 @@ from onceward.outbox.table import RowState, outbox
 column = outbox.c
 # Times are read as text and parsed row by row, so that a corrupt one spoils only its own row.
 _STAGED_AT, _EXPIRES_AT = cast(column.staged_at, Text), cast(column.expires_at, Text)
+_DOCUMENT = func.substr(cast(column.proposal, Text), 1, document.MAX_DOCUMENT_BYTES + 1)
+# The table has no column for the tenant. A document that cannot name one is not fetched for it.
+_DOCUMENT_IF_TENANT = case((_DOCUMENT.contains('"tenant"'), _DOCUMENT))
 _POSTGRES_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
 
 
@@ -56,11 +70,13 @@ class KeyedRow(NamedTuple):
 
     id: int
     state: str
+    tenant: str | None
 
 
 class Unforwarded(View):
     id: int
     principal: str
+    tenant: str | None
     key: str
     state: str
     staged_at: datetime | None
@@ -79,9 +95,8 @@ class Rows:
         self._engine.dispose()
 
     def pending(self, principal: str, after_id: int, most: int) -> dict[int, Staged | Verdict]:
-        text = func.substr(cast(column.proposal, Text), 1, document.MAX_DOCUMENT_BYTES + 1)
         query = (
-            select(column.id, column.key, text, _STAGED_AT, _EXPIRES_AT)
+            select(column.id, column.key, _DOCUMENT, _STAGED_AT, _EXPIRES_AT)
             .where(column.state == RowState.PENDING.value, column.principal == principal)
             .where(column.id > after_id)
             .order_by(column.id)
@@ -94,11 +109,11 @@ class Rows:
     def with_keys(self, principal: str, keys: Collection[str]) -> Mapping[str, list[KeyedRow]]:
         found = defaultdict[str, list[KeyedRow]](list)
         if keys:
-            query = select(column.key, column.id, column.state).order_by(column.id)
+            query = select(column.key, column.id, column.state, _DOCUMENT_IF_TENANT)
             query = query.where(column.principal == principal, column.key.in_(keys))
             with self._transaction() as connection:
-                for key, id, state in connection.execute(query):
-                    found[key].append(KeyedRow(id, state))
+                for key, id, state, text in connection.execute(query.order_by(column.id)):
+                    found[key].append(KeyedRow(id, state, document.tenant_in(text)))
         return found
 
     def record(self, verdicts: Mapping[int, Verdict], now: datetime) -> None:
@@ -119,7 +134,7 @@ class Rows:
                 connection.execute(values)
 
     def unforwarded(self, states: Collection[RowState], most: int) -> list[Unforwarded]:
-        names = (cast(column.principal, Text), cast(column.key, Text))
+        names = (cast(column.principal, Text), cast(column.key, Text), _DOCUMENT_IF_TENANT)
         query = select(column.id, *names, column.state, _STAGED_AT, column.problem)
         query = query.where(column.state.in_([state.value for state in states]))
         with self._transaction() as connection:
@@ -194,7 +209,13 @@ def _time(text: str, field: str) -> datetime:
 
 
 def _listed(
-    id: int, principal: str, key: str, state: str, staged_at: str, problem: str | None
+    id: int,
+    principal: str,
+    key: str,
+    text: str | None,
+    state: str,
+    staged_at: str,
+    problem: str | None,
 ) -> Unforwarded:
     moment = parsed = None
     with suppress(Invalid):
@@ -204,6 +225,7 @@ def _listed(
     return Unforwarded(
         id=id,
         principal=storable(principal),
+        tenant=storable(document.tenant_in(text) or "") or None,
         key=storable(key),
         state=state,
         staged_at=moment,

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from onceward.contract.primitives import Json, Name, Reason, Request
+from onceward.contract.problems import Invalid
 from onceward.contract.vocabulary import State
 
 # Some hosts give up on a call after five seconds, so a model is offered less than that.
@@ -72,6 +73,10 @@ class Arguments(Request):
     @classmethod
     def _blank_means_left_out(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Models fill in every argument, and write null or "" where they have nothing to say."""
+        if not _is_blank(given.get("tenant")):
+            # Ignoring it would act at another account than the model believes.
+            fix = "leave out tenant, which the program that runs you sets; params may have its own"
+            raise Invalid.at("arguments", fix)
         return {
             name: value
             for name, value in given.items()

@@ -23,7 +23,7 @@ class Backend(Protocol):
 
     @property
     def context(self) -> TaskContext:
-        """The task and the subject that the caller's host has fixed."""
+        """The task, subject and tenant that the caller's host has fixed."""
 
     def within(self, context: TaskContext) -> Self:
         """The same caller, with this context in place of its own."""

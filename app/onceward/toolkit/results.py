@@ -9,7 +9,7 @@ from onceward.contract.views import Effect
 from onceward.contract.vocabulary import ErrorCode
 
 _BRIEF_FIELDS = (
-    *("id", "type", "key", "task", "state", "outcome", "advice", "cause"),
+    *("id", "type", "key", "task", "tenant", "state", "outcome", "advice", "cause"),
     *("summary", "charge", "result", "needs_operator", "waiting", "compensation"),
 )
 _TELL_THE_PERSON = "Tell the person whom you work for."
@@ -70,7 +70,8 @@ def refusal_text(error: OncewardError, *, has_task: bool, status_tool: str = "ge
             f"No answer ({problem.code}): {problem.detail}\n"
             f"The call may have been taken. Repeat it with {how}."
         )
-    if problem.errors == missing_task().problem.errors:
+    is_about_tenant = any(each.field == "tenant" for each in problem.errors)
+    if is_about_tenant or problem.errors == missing_task().problem.errors:
         return host_fault_text(error)
     lines = [f"Refused ({problem.code}): {problem.detail}"]
     if problem.effect_id and problem.effect_id not in problem.detail:

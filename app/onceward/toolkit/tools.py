@@ -50,7 +50,8 @@ async def propose(backend: Backend, effect_type: EffectType, arguments: JsonObje
 def proposal_from(effect_type: EffectType, arguments: JsonObject, *, has_task: bool) -> Proposal:
     shape = ProposeInTask if has_task else ProposeWithKey
     for name in arguments:
-        if name not in ProposeWithKey.model_fields and name in effect_type.params["properties"]:
+        is_reserved = name in (*ProposeWithKey.model_fields, "tenant")
+        if not is_reserved and name in effect_type.params["properties"]:
             raise Invalid.at(name, "put it inside params")
     if not (has_task or str(arguments.get("key") or "").strip()):
         fix = "it is required, unless the program that runs you sets a task, which is safer"

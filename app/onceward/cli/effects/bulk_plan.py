@@ -49,6 +49,7 @@ class Entry(Request):
     state: str = ""
     outcome: str = ""
     type: str = ""
+    tenant: str | None = None
     charge: Annotated[str, StringConstraints(pattern=r"^\d[\d,]*(\.\d+)? ")] | None = None
     summary: str = ""
     params: JsonObject | None = None
@@ -57,7 +58,7 @@ class Entry(Request):
 
     @classmethod
     def of(cls, effect: Effect, step: Action) -> Self:
-        shown = {"id", "version", "state", "outcome", "type", "summary"}
+        shown = {"id", "version", "state", "outcome", "type", "tenant", "summary"}
         if step in VOTES:
             shown |= {"params", "facts", "digest"}
         charge = effect.charge and str(effect.charge)

@@ -51,7 +51,7 @@ def preview(tasks: Sequence[Task]) -> None:
     # Whoever votes must see all that they vote on.
     voting = tasks[0].instruction.step in VOTES
     for entry in (task.entry for task in (tasks if voting else tasks[:_SAMPLE])):
-        line = "  ".join(filter(None, (entry.id, entry.charge, entry.summary)))
+        line = "  ".join(filter(None, (entry.id, entry.tenant, entry.charge, entry.summary)))
         if voting:
             facts = [(f"provider's {name}", fact) for name, fact in rendering.members(entry.facts)]
             fields = [*rendering.members(entry.params), *facts]

@@ -98,6 +98,7 @@ def propose(
     pairs: flags.Pairs = None,
     params: flags.Params = None,
     subject: Annotated[str | None, typer.Option(help="Whom you act for.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="At whose account it is done.")] = None,
     reason: flags.OptionalReason = None,
     expires_in: Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 2h.")] = None,
     expires_at: Annotated[
@@ -123,7 +124,7 @@ def propose(
     """Propose an effect."""
     values, longest = flags.parameters(pairs, params), times.duration(timeout, "--timeout")
     with connect() as client:
-        trim = partial(trimmed, client, own=True)
+        trim = partial(trimmed, client, own=True, tenant=tenant)
         dependencies = {
             name: trim("key", id_or_key)
             for name, id_or_key in flags.named_values(after, "--after").items()
@@ -133,6 +134,7 @@ def propose(
             values,
             key=key and trim("key", key),
             task=task,
+            tenant=tenant,
             subject=trim("subject", subject or "") or None,
             reason=reason,
             expires_in=expires_in,

@@ -31,6 +31,7 @@ _REMARKS = {"note": "noted", "acknowledge": "acknowledged"}
 _LISTED_SUMMARY_LENGTH = 80
 _LIST_COLUMNS = (
     Column("Id"),
+    Column("Tenant", optional=True),
     Column("State"),
     Column("Outcome", from_width=100),
     Column("Type", from_width=150),
@@ -44,6 +45,7 @@ def print_list(effects: Sequence["Effect"]) -> None:
     rows = [
         (
             effect.id,
+            effect.tenant,
             _state(effect.state) + ("!" if effect.needs_operator else ""),
             effect.outcome,
             effect.type,
@@ -120,6 +122,7 @@ def print_history(output: Console, events: Sequence["Event"]) -> None:
 
 def _status_fields(effect: "Effect") -> Iterator[Field]:
     yield "Effect", effect.id
+    yield "Tenant", effect.tenant
     yield "Summary", effect.summary
     yield "State", _state(effect.state) + (", needs an operator" if effect.needs_operator else "")
     yield "Outcome", effect.outcome

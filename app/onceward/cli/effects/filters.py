@@ -59,6 +59,7 @@ _FLAGS = (
     _option("provider", "For this provider."),
     _option("key", "Under this key.", "KEY"),
     _option("task", "Proposed in this task.", "TASK"),
+    _option("tenant", "For this tenant."),
     _option("subject", "On behalf of this subject."),
     _option("resource", "On this resource."),
     _option("principal", "Proposed by this principal."),
@@ -129,7 +130,9 @@ def checked_filters(client: "Client", filter_flags: FilterFlags) -> dict[str, An
     return filters
 
 
-def trimmed(client: "Client", field: str, typed: str, *, own: bool = False) -> str:
+def trimmed(
+    client: "Client", field: str, typed: str, *, own: bool = False, tenant: str | None = None
+) -> str:
     """Strips the space or CR that pasting and scripts add, unless an effect has it as typed.
 
     `own` looks only at the caller's effects. A key that is in use must keep naming its effect.
@@ -137,7 +140,8 @@ def trimmed(client: "Client", field: str, typed: str, *, own: bool = False) -> s
     if typed == typed.strip():
         return typed
     principal = client.whoami().name if own else None
-    return typed if _any_effect(client, principal=principal, **{field: typed}) else typed.strip()
+    is_used = _any_effect(client, principal=principal, tenant=tenant, **{field: typed})
+    return typed if is_used else typed.strip()
 
 
 def note_exact_matching(filters: dict[str, Any]) -> None:

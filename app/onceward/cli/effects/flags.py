@@ -66,11 +66,19 @@ def named_values(pairs: list[str] | None, flag: str) -> dict[str, str]:
 def parameters(pairs: list[str] | None, params: str | None) -> dict[str, Any]:
     """A plain value is sent as text: the type's schema decides whether `007` is a number."""
     values = {} if params is None else json_object(params, "--params")
-    for written, value in named_values(pairs, "--param").items():
+    return typed_values(pairs, "--param", values)
+
+
+def typed_values(
+    pairs: list[str] | None, flag: str, others: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """Adds each NAME=TEXT and NAME:=JSON to `others`."""
+    values = dict(others or {})
+    for written, value in named_values(pairs, flag).items():
         name = written.removesuffix(":")
         if name in values:
-            raise refuse("--param", f"{name} is given twice; give it once")
-        values[name] = value if name == written else _json(value, f"--param {name}")
+            raise refuse(flag, f"{name} is given twice; give it once")
+        values[name] = value if name == written else _json(value, f"{flag} {name}")
     return values
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -50,9 +50,13 @@ class Sheet:
     undecided: int = 0
 
 
-def write(effects: Iterable[Effect]) -> str:
+def write(effects: Sequence[Effect]) -> str:
+    rows = [list(_HEADER), *map(_cells, effects)]
+    if any(effect.tenant for effect in effects):
+        tenants = ["tenant", *(_as_text(effect.tenant or "") for effect in effects)]
+        rows = [[*row, tenant] for row, tenant in zip(rows, tenants, strict=True)]
     text = io.StringIO()
-    csv.writer(text).writerows([_HEADER, *map(_cells, effects)])
+    csv.writer(text).writerows(rows)
     return text.getvalue()
 
 

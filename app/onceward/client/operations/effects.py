@@ -26,6 +26,7 @@ _SHORTEST_POLL_SECONDS = 0.25
 
 class ProposalOptions(TypedDict, total=False):
     task: str | None
+    tenant: str | None
     subject: str | None
     reason: str | None
     expires_in: timedelta | str | None
@@ -43,6 +44,7 @@ class EffectFilters(TypedDict, total=False):
     provider: str | None
     key: str | None
     task: str | None
+    tenant: str | None
     subject: str | None
     resource: str | None
     principal: str | None
@@ -81,9 +83,9 @@ def propose(
 
     Within a task (`for_task`), the same content returns the first effect and does nothing again.
     Without a task it needs a `key` that is the same on every retry (`derive_key`). Options: `task`,
-    `subject` (whom the agent acts for), `reason`, `expires_in` (such as "2h") or `expires_at`,
-    `not_before`, `after` (effects to be verified first, by name: each an effect, an id or a key)
-    and `repeat_of`.
+    `tenant`, `subject` (whom the agent acts for), `reason`, `expires_in` (such as "2h") or
+    `expires_at`, `not_before`, `after` (effects to be verified first, by name: each an effect, an
+    id or a key) and `repeat_of`.
     """
     body = _proposal(type, params, key, options)
     return fetch(Effect, Call("POST", "/v1/effects", body, replayable=True))
@@ -143,8 +145,9 @@ def list_effects(
     """The effects that match every filter, oldest first, fetched page by page as you iterate.
 
     `limit` is the most to return in all. Filters: `state` (one or several), `outcome`, `type`,
-    `provider`, `key`, `task`, `subject`, `resource`, `principal`, `owner`, `run`, `after` (an
-    effect's id), `needs_operator`, `unresolved`, `next_step`, `situation`, `since` and `until`.
+    `provider`, `key`, `task`, `tenant`, `subject`, `resource`, `principal`, `owner`, `run`,
+    `after` (an effect's id), `needs_operator`, `unresolved`, `next_step`, `situation`, `since` and
+    `until`.
     For audits: `min_amount` and `max_amount` (in minor units of `unit`, with a charge's
     `decimals`), `approver`, `config`, `automatic` (sent with no vote) and `asserted`.
     `q` searches for any part of an id, ref, key, task, subject or resource. With `strict=True`, a

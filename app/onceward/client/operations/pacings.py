@@ -21,11 +21,12 @@ def start_pacing(
     provider: str | None = None,
     type: str | None = None,
     principal: str | None = None,
+    tenant: str | None = None,
     first: int = 10,
     per_second: float = 5,
 ) -> Flow[Pacing]:
     """Paces sends that were not paused, such as those behind an open breaker."""
-    scope = {"provider": provider, "type": type, "principal": principal}
+    scope = {"provider": provider, "type": type, "principal": principal, "tenant": tenant}
     body = encode(NewPacing, reason=reason, first=first, per_second=per_second, **scope)
     return fetch(Pacing, Call("POST", "/v1/pacings", body))
 

@@ -46,12 +46,16 @@ def change_principal(
     scopes: Iterable[str] | None = None,
     groups: Iterable[str] | None = None,
     links: Iterable[str] | None = None,
+    tenants: Iterable[str] | None = None,
 ) -> Flow[Principal]:
     """Replaces each list that is given. The change applies at once to the principal's tokens.
 
     `links` are other principals, or e-mail addresses, of the same person. They count as one voter.
+    `tenants` are the names, or patterns with `*`, of the only tenants that it sees and acts for.
     """
-    body = encode(PrincipalChange, roles=roles, scopes=scopes, groups=groups, links=links)
+    body = encode(
+        PrincipalChange, roles=roles, scopes=scopes, groups=groups, links=links, tenants=tenants
+    )
     return fetch(Principal, Call("PATCH", _principal_path(name), body))
 
 
@@ -88,9 +92,11 @@ def pause(
     provider: str | None = None,
     type: str | None = None,
     principal: str | None = None,
+    tenant: str | None = None,
 ) -> Flow[Pause]:
     """Stops the sends that match everything given, or all sends, until `resume`."""
-    body = encode(NewPause, reason=reason, provider=provider, type=type, principal=principal)
+    scope = {"provider": provider, "type": type, "principal": principal, "tenant": tenant}
+    body = encode(NewPause, reason=reason, **scope)
     return fetch(Pause, Call("POST", "/v1/pauses", body))
 
 

@@ -66,7 +66,9 @@ async def _propose(ledger: Ledger, credential: Credential, proposal: Proposal) -
 
 
 def _as_argument(error: FieldError) -> FieldError:
-    field = "arguments" if error.field == "params" else error.field.removeprefix("params.")
+    # A tool's own argument `tenant` must not be taken for the tenant that the host gives.
+    renamed = {"params": "arguments", "params.tenant": "arguments.tenant"}
+    field = renamed.get(error.field) or error.field.removeprefix("params.")
     return FieldError(field=field, message=error.message)
 
 
@@ -77,7 +79,8 @@ def _repeat_of(
     first = _own_effect(uow, uow.caller(credential), offer, effect_id)
     if first.erased:
         raise Invalid.at("id", "its arguments have been erased, so it cannot be repeated")
-    content = {name: getattr(first, name) for name in ("type", "params", "task", "subject")}
+    kept = ("type", "params", "task", "subject", "tenant")
+    content = {name: getattr(first, name) for name in kept}
     return validated(Proposal, content | {"repeat_of": first.id, "reason": reason})
 
 

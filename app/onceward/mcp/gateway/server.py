@@ -24,7 +24,7 @@ class Tools(Protocol):
 
     @property
     def context(self) -> TaskContext:
-        """The task and the subject that the host has fixed for the whole connection."""
+        """The task, subject and tenant that the host has fixed for the whole connection."""
 
     async def listed(self, context: TaskContext) -> list[types.Tool]: ...
 

@@ -1,0 +1,40 @@
+"""Rows that name tenants, in the released table."""
+
+import pytest
+
+from onceward.outbox.table import RowState
+from tests.support.configs import proposal
+
+
+@pytest.fixture
+def rig(rig):
+    rig.world.onboard("acme")
+    rig.world.onboard("birch")
+    rig.world.enrol("agent", "agent", tenants=["*"])
+    return rig
+
+
+def first(tenant):
+    return proposal("ada", key="first", tenant=tenant)
+
+
+def second(tenant):
+    return proposal("bob", key="second", tenant=tenant, after={"credit": "first"})
+
+
+def test_a_row_waits_for_its_own_tenants_key(rig, application):
+    application.stage(first("acme"), first("nobody"), second("birch"), second("acme"))
+    assert rig.drain() == ["forwarded", "invalid", "pending", "forwarded"]
+    assert [row.tenant for row in rig.rows.unforwarded([RowState.PENDING], 9)] == ["birch"]
+
+    application.stage(first("birch"))
+    assert rig.drain() == ["forwarded", "invalid", *["forwarded"] * 3]
+    effects = {(each["tenant"], each["key"]): each for each in rig.effects()}
+    for tenant in ("acme", "birch"):
+        assert effects[tenant, "second"]["after"] == {"credit": effects[tenant, "first"]["id"]}
+
+
+def test_a_principals_only_tenant_may_be_left_out_of_either_row(rig, application):
+    rig.world.enrol("agent", "agent", tenants=["acme"])
+    application.stage(second(None), first("acme"), first("birch"))
+    assert rig.drain() == ["forwarded", "forwarded", "out_of_scope"]
