@@ -11,6 +11,9 @@ from onceward.catalog.notify import Notifier, Timer, timers_of
 from onceward.catalog.rules import Budget, Rule
 from onceward.catalog.spec.config import Config
 from onceward.catalog.spec.providers import Provider
+from onceward.catalog.spec.tenant_slots import Unrenderable
+from onceward.contract.problems import Invalid
+from onceward.contract.tenants import Tenant
 from onceward.domain.admission import twins
 from onceward.domain.limits.facts import Limit
 
@@ -47,6 +50,17 @@ class Catalog:
     @classmethod
     def empty(cls) -> Self:
         return cls(Config())
+
+    def provider_for(self, name: str, tenant: Tenant | None) -> Provider:
+        """The provider as this tenant's effects use it, or a refusal that gives the cause."""
+        try:
+            return self.providers[name].for_tenant(tenant)
+        except Unrenderable as fault:
+            if tenant is None:
+                fix = f"the provider {name} has an account for each tenant, so name one"
+            else:
+                fix = f"{tenant.name} has no account at the provider {name}, as {fault}"
+            raise Invalid.at("tenant", fix) from None
 
     def repeat_window(self, type_name: str, *, has_key: bool, has_task: bool) -> timedelta:
         spec = self.config.types.get(type_name)

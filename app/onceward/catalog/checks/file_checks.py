@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from onceward.catalog.checks.expression_checks import Declared, ExpressionChecker
 from onceward.catalog.checks.literal_checks import literal_mistakes
 from onceward.catalog.checks.schema_checks import schema_mistakes
+from onceward.catalog.checks.tenant_checks import tenant_mistakes
 from onceward.catalog.expressions import places
 from onceward.catalog.expressions.templates import parts_of
 from onceward.catalog.faults import Key, Mistake, Unread, respell
@@ -27,6 +28,8 @@ def mistakes_in(config: Config, unread: Unread) -> Iterator[Mistake]:
 
 def _mistakes_in(config: Config, unread: Unread) -> Iterator[Mistake]:
     yield from literal_mistakes(config)
+    for name, each in config.providers.items():
+        yield from tenant_mistakes(("providers", name), each)
     types = {}
     for name, spec in config.types.items():
         faults = list(schema_mistakes(("types", name, "params"), spec.params))

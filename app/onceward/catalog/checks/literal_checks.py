@@ -1,11 +1,13 @@
 """Finds placeholders, such as `${…}` or `~`, in keys where nothing fills them in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from urllib.parse import urlsplit
 
 from onceward.catalog.faults import Key, Mistake
 from onceward.catalog.spec.config import Config
+from onceward.catalog.spec.tenant_fields import tenant_fields
+from onceward.catalog.spec.tenant_slots import blanked
 from onceward.contract.primitives import Json
 
 _LABELS = frozenset({"account"})  # A label may be any text, so it is not checked.
@@ -15,12 +17,18 @@ _SECRETS_TOO = frozenset({"base_url", "proxy", "username", "client_id"})
 _SHELL_PATH = re.compile(r"~/|\$[A-Z_]+(/|$)")
 _PLACEHOLDER_IN_HOST = re.compile(r"[${}<>*]")
 _NOT_FILLED = "${…} is not filled in here"
+_READS_TENANT = re.compile(r"\$\{[^}]*\btenant\b")
+_WHERE_TENANTS_ARE_READ = (
+    "a provider reads the tenant only as ${tenant.name} or ${tenant.vars.NAME}, and only in its "
+    "addresses, headers, account, auth and the locations of its secrets and certificates"
+)
 
 
 def literal_mistakes(config: Config) -> Iterator[Mistake]:
     for name, provider in config.providers.items():
         settings = provider.model_dump(mode="json", exclude=set(_LABELS))
-        yield from _setting_mistakes(("providers", name), settings)
+        filled = {("providers", name, *field.key) for field in tenant_fields(provider)}
+        yield from _setting_mistakes(("providers", name), settings, filled)
     if config.oidc:
         yield from _setting_mistakes(("oidc",), config.oidc.model_dump(mode="json"))
     for name, spec in config.types.items():
@@ -34,12 +42,16 @@ def literal_mistakes(config: Config) -> Iterator[Mistake]:
             yield ("budgets", at, "unit"), f"{_NOT_FILLED}; write one budget for each unit"
 
 
-def _setting_mistakes(key: Key, value: Json) -> Iterator[Mistake]:
+def _setting_mistakes(key: Key, value: Json, filled: Container[Key] = ()) -> Iterator[Mistake]:
+    """At the keys in `filled`, a tenant's values are filled in, and nothing else is."""
     if isinstance(value, dict | list):
         for name, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _setting_mistakes((*key, name), each)
+            yield from _setting_mistakes((*key, name), each, filled)
     elif isinstance(value, str):
-        if "${" in value:
+        value = blanked(value) if key in filled else value
+        if key[0] == "providers" and _READS_TENANT.search(value):
+            yield key, _WHERE_TENANTS_ARE_READ
+        elif "${" in value:
             yield key, f"{_NOT_FILLED}; {_fix(key)}"
         elif key[-1] in _FILES and _SHELL_PATH.match(value):
             yield key, "no shell expands ~ or $NAME here; write the whole path"
@@ -49,7 +61,7 @@ def _setting_mistakes(key: Key, value: Json) -> Iterator[Mistake]:
 
 def _fix(key: Key) -> str:
     if key[-1] in _FILES:
-        return "write the whole path, and for several accounts give each a provider of its own"
+        return "write the whole path, with ${tenant.name} in it if each tenant has a file"
     if key[-2] == "headers":
         return (
             "write {env: NAME} to take the whole value from the environment, "

@@ -7,20 +7,27 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator
 
 from onceward.catalog.spec.secrets import Secret, or_secret
+from onceward.catalog.spec.tenant_slots import blanked
 
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 FRAMING_HEADERS = frozenset({"connection", "content-length", "host", "transfer-encoding"})
 """These are set for each call, so neither a provider nor a request may give them."""
+ONLY_A_SUBDOMAIN = (
+    "write out the scheme, the domain and the port: a tenant may fill in only a subdomain "
+    "or a part of the path, as in https://${tenant.vars.site}.example.com"
+)
 
 
 def http_address(written: object) -> str:
     address = written.strip() if isinstance(written, str) else ""
     try:
-        parts = urlsplit(address)
+        parts = urlsplit(blanked(address))
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
-    if not usable or " " in address or not address.isprintable():
+    if not usable or " " in blanked(address) or not address.isprintable():
+        if blanked(address) != address:
+            raise ValueError(ONLY_A_SUBDOMAIN)
         if address.startswith("smtp"):
             raise ValueError("write an http or https address, or for mail add kind: smtp")
         raise ValueError("write an http or https address, such as https://api.example.com")

@@ -4,7 +4,8 @@ import re
 from abc import abstractmethod
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated, Literal
+from functools import cached_property
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -22,7 +23,10 @@ from pydantic_core import CoreSchema
 from onceward.catalog.kinds import DEFAULT_KIND, executors
 from onceward.catalog.spec.base import Spec
 from onceward.catalog.spec.secrets import Secret
+from onceward.catalog.spec.tenant_fields import TenantTemplate
+from onceward.catalog.spec.tenant_slots import Unrenderable
 from onceward.contract.primitives import Duration, JsonObject, Name
+from onceward.contract.tenants import Tenant
 
 _PERIODS = {"s": timedelta(seconds=1), "m": timedelta(minutes=1), "h": timedelta(hours=1)}
 _RATE = re.compile(r"^\s*([1-9][0-9]{0,8})\s*/\s*([smh])\s*$")
@@ -94,6 +98,8 @@ class Provider(Spec):
         default_factory=Breaker
     )
     """On by default. `false` switches it off."""
+    _filled: str | None = None
+    """In a tenant's rendering: a hash of the fields that read the tenant."""
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -122,7 +128,35 @@ class Provider(Spec):
     @property
     def account_id(self) -> str:
         """The account at the provider. An effect's key and lookup mean nothing at another one."""
-        return self.account or self.address
+        named = self.account or self.address
+        return f"{named} {self._filled}" if self._filled else named
+
+    @property
+    def reads_tenant(self) -> bool:
+        """Whether it depends on the tenant. That stays true of what `for_tenant` gives."""
+        return bool(self._template.fields)
+
+    @property
+    def lacks_tenant(self) -> bool:
+        """Whether it cannot be called as it is, but only through `for_tenant`."""
+        return self.reads_tenant and not self._filled
+
+    def for_tenant(self, tenant: Tenant | None) -> Self:
+        """The provider with this tenant's values filled in. Raises `Unrenderable`."""
+        if not self.reads_tenant:
+            return self
+        if tenant is None:
+            raise Unrenderable("no tenant is named")
+        return self._template.render(tenant)
+
+    @cached_property
+    def _template(self) -> TenantTemplate[Self]:
+        """A rendering is a copy, and so keeps the template of the provider as it is written."""
+        return TenantTemplate(self, type(self)._marked)
+
+    def _marked(self, filled: str) -> Self:
+        self._filled = filled
+        return self
 
     @property
     def pulls_work(self) -> bool:

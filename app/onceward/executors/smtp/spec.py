@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from onceward.catalog.spec.requests import Request
+from onceward.catalog.spec.tenant_slots import blanked
 from onceward.executors.server_spec import Auth, ServerProvider
 
 _MAIL_SERVER = re.compile(r"smtp://(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):(?P<port>[0-9]{1,5})/?")
@@ -16,12 +17,13 @@ class SmtpProvider(ServerProvider):
     @field_validator("base_url", mode="before")
     @classmethod
     def _is_a_mail_server(cls, written: object) -> str:
-        match = _MAIL_SERVER.fullmatch(written.strip() if isinstance(written, str) else "")
+        address = written.strip() if isinstance(written, str) else ""
+        match = _MAIL_SERVER.fullmatch(blanked(address))
         if not match or not 0 < int(match["port"]) < 2**16:
             raise ValueError(
                 "write smtp://HOST:PORT, with any login under auth.basic and encryption under tls"
             )
-        return match[0].rstrip("/")
+        return address.rstrip("/")
 
     @field_validator("greeting_name")
     @classmethod

@@ -156,7 +156,8 @@ def adopt_type(uow: UnitOfWork, draft: Draft, effect_type: EffectType) -> None:
     """Binds the effect to this version of its type, and to the provider's present account."""
     effect, draft.settings = draft.effect, effect_type.settings
     effect.type_version, effect.provider = effect_type.version, effect_type.spec.provider
-    effect.account = uow.catalog.providers[effect_type.spec.provider].account_id
+    provider = uow.catalog.provider_for(effect.provider, uow.tenants.get(effect.tenant))
+    effect.account = provider.account_id
 
 
 def describe(uow: UnitOfWork, draft: Draft, after: After) -> None:

@@ -9,6 +9,7 @@ from random import Random
 from onceward.catalog.effect_type import EffectType
 from onceward.catalog.rules import Budget
 from onceward.catalog.spec.providers import Provider
+from onceward.catalog.spec.tenant_slots import Unrenderable
 from onceward.contract.problems import NotFound, OutOfScope, Unauthenticated
 from onceward.contract.views import Effect as EffectView
 from onceward.contract.vocabulary import Role
@@ -113,9 +114,19 @@ class UnitOfWork:
     def every_per(self) -> list[Budget]:
         return self._environment.registry.every_per(self.tx)
 
+    def provider_for(self, name: str, tenant: str | None) -> Provider | None:
+        """The provider with the tenant's values. None if it is gone, or cannot be given them."""
+        provider = self.catalog.providers.get(name)
+        if not (provider and provider.reads_tenant):
+            return provider
+        try:
+            return provider.for_tenant(self.tenants.get(tenant))
+        except Unrenderable:
+            return None
+
     def provider_of(self, effect: Effect) -> Provider | None:
         """None if the provider is gone, or is now another account than the effect was meant for."""
-        provider = self.catalog.providers.get(effect.provider)
+        provider = self.provider_for(effect.provider, effect.tenant)
         if not provider or provider.account_id != effect.account:
             return None
         if provider.pulls_work:
