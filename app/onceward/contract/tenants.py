@@ -10,6 +10,7 @@ from onceward.contract.primitives import JsonObject, Request, View
 
 _NAME = re.compile(r"[A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)*")
 _HOW_TO_NAME = "up to 63 letters and digits, with a single dot, _ or - between them"
+HOW_TO_MATCH = f"write {_HOW_TO_NAME}, and * for any text"
 
 
 def _safe_in_a_path(name: str) -> str:
@@ -20,7 +21,7 @@ def _safe_in_a_path(name: str) -> str:
 
 def _matches_some_name(pattern: str) -> str:
     if not _NAME.fullmatch(pattern.replace("*", "x")):
-        raise ValueError(f"write {_HOW_TO_NAME}, and * for any text")
+        raise ValueError(HOW_TO_MATCH)
     return pattern
 
 

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Response
 
 from onceward.api.routing import Caller, PathName, router
 from onceward.contract.requests import Paging, PrincipalChange, TokenQuery
+from onceward.contract.tokens import IssuedToken, NewToken
 from onceward.contract.views import Identity, Page, Principal, Token
-from onceward.ledger.admin import principals
+from onceward.ledger.admin import principals, tokens
 
 routes = router("Principals")
 
@@ -51,10 +52,18 @@ async def change_principal(caller: Caller, name: PathName, change: PrincipalChan
 @routes.get("/tokens")
 async def list_tokens(caller: Caller, query: Annotated[TokenQuery, Query()]) -> Page[Token]:
     """Admin or auditor. The record of issued tokens, never the tokens themselves."""
-    return await caller.call(principals.list_tokens, query)
+    return await caller.call(tokens.list_tokens, query)
+
+
+@routes.post("/tokens", status_code=201)
+async def create_token(caller: Caller, request: NewToken, response: Response) -> IssuedToken:
+    """Admin. Issues a token to an agent or a worker within the admin's tenants, shown only once."""
+    token = await caller.call(tokens.create_token, request)
+    response.headers["Cache-Control"] = "no-store"
+    return IssuedToken(**token.model_dump(), token=caller.service.authenticator.signer.sign(token))
 
 
 @routes.post("/tokens/{id}/revoke")
 async def revoke_token(caller: Caller, id: PathName) -> Token:
     """Admin. Revokes one token. The principal's other tokens keep working."""
-    return await caller.call(principals.revoke_token, id)
+    return await caller.call(tokens.revoke_token, id)

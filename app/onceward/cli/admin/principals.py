@@ -21,14 +21,11 @@ Link = Annotated[
     str,
     typer.Argument(metavar="LINK", help="slack:TEAM/USER, another principal or an e-mail address."),
 ]
+Tenants = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Bind it to a tenant, where * is any text. Can be repeated."),
+]
 
-_PRINCIPAL_COLUMNS = (
-    Column("Name", wraps=True),
-    Column("Roles", wraps=True),
-    Column("Scopes", wraps=True),
-    Column("Groups", wraps=True),
-    Column("Status"),
-)
 _TOKEN_COLUMNS = (
     Column("Id"),
     Column("Principal", wraps=True),
@@ -46,8 +43,11 @@ def list_principals(as_json: AsJson = False) -> None:
     if as_json:
         rendering.print_json(principals)
     else:
-        rows = [[value for _, value in _fields(principal)] for principal in principals]
-        rendering.print_table(_PRINCIPAL_COLUMNS, rows, if_empty="There are no principals.")
+        has_tenants = any(each.tenants for each in principals)
+        fields = [dict(_fields(each, has_tenants)) for each in principals]
+        columns = [Column(name, wraps=name != "Status") for name in next(iter(fields), ())]
+        rows = [list(each.values()) for each in fields]
+        rendering.print_table(columns, rows, if_empty="There are no principals.")
 
 
 @app.command()
@@ -73,20 +73,27 @@ def change(
         ),
     ] = None,
     no_links: Annotated[bool, typer.Option("--no-links", help="Remove its links.")] = False,
+    tenant: Tenants = None,
+    no_tenants: Annotated[
+        bool, typer.Option("--no-tenants", help="Unbind it. A person then sees every tenant.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Replace a principal's roles, scopes, groups or links. Those not named stay as they are."""
+    """Replace a principal's roles, scopes, groups, links or tenants. The rest stay as they are."""
     if group and no_groups:
         raise refuse("--no-groups", "give it or --group, not both")
     if link and no_links:
         raise refuse("--no-links", "give it or --link, not both")
-    if not (role or scope or group or no_groups or link or no_links):
-        flags = "--role, --scope, --group, --no-groups, --link and --no-links"
+    if tenant and no_tenants:
+        raise refuse("--no-tenants", "give it or --tenant, not both")
+    if not (role or scope or group or no_groups or link or no_links or tenant or no_tenants):
+        flags = "--role, --scope, --group, --no-groups, --link, --no-links, --tenant, --no-tenants"
         raise refuse("change", f"give at least one of {flags}")
     groups, links = [] if no_groups else group, [] if no_links else link
+    tenants = [] if no_tenants else patterns(tenant)
     with connect() as client:
         changed = client.change_principal(
-            name, roles=role, scopes=scope, groups=groups, links=links
+            name, roles=role, scopes=scope, groups=groups, links=links, tenants=tenants
         )
     _report(changed, as_json)
 
@@ -156,17 +163,30 @@ def revoke_token(
         _print_tokens([token])
 
 
+def patterns(tenants: list[str] | None) -> list[str] | None:
+    """What `--tenant` gave, checked."""
+    from pydantic import TypeAdapter, ValidationError
+
+    from onceward.contract.tenants import HOW_TO_MATCH, TenantPattern
+
+    try:
+        return TypeAdapter(list[TenantPattern]).validate_python(tenants) if tenants else None
+    except ValidationError:
+        raise refuse("--tenant", HOW_TO_MATCH) from None
+
+
 def _report(principal: "Principal", as_json: bool, *further: Field) -> None:
     if as_json:
         rendering.print_json(principal)
     else:
+        rights = _fields(principal, bool(principal.tenants))
         person = [
             ("Known as", _known_as(principal)),
             ("Links", ", ".join(principal.links) or None),
             ("Aliases", ", ".join(principal.aliases) or None),
             ("Same person as", ", ".join(principal.same_person_as) or None),
         ]
-        rendering.print_fields(rendering.console(), [*_fields(principal), *person, *further])
+        rendering.print_fields(rendering.console(), [*rights, *person, *further])
 
 
 def _known_as(principal: "Principal") -> str | None:
@@ -174,12 +194,14 @@ def _known_as(principal: "Principal") -> str | None:
     return None if label == principal.name else label
 
 
-def _fields(principal: "Principal") -> list[Field]:
+def _fields(principal: "Principal", with_tenants: bool) -> list[Field]:
+    tenants = ("Tenants", ", ".join(principal.tenants) or rendering.NOTHING)
     return [
         ("Name", principal.name),
         ("Roles", ", ".join(principal.roles) or rendering.NOTHING),
         ("Scopes", ", ".join(principal.scopes) or rendering.NOTHING),
         ("Groups", ", ".join(principal.groups) or rendering.NOTHING),
+        *([tenants] if with_tenants else []),
         ("Status", "disabled" if principal.disabled else "enabled"),
     ]
 

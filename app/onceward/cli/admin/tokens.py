@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from onceward.cli import rendering
+from onceward.cli.admin.principals import Tenants, patterns
 from onceward.cli.local import actor, opened
 from onceward.cli.remote import refuse
 from onceward.contract.vocabulary import Role
@@ -20,9 +21,10 @@ def create(
         typer.Option(help="TYPE_GLOB:RESOURCE_GLOB. Agents and workers need one; others get *:*."),
     ] = None,
     group: Annotated[list[str] | None, typer.Option(help="For rules that say `from`.")] = None,
+    tenant: Tenants = None,
     expires_in: Annotated[str, typer.Option(help="Such as 12h or 30d.")] = "90d",
 ) -> None:
-    """Print a new token. Roles, scopes and groups that are given replace the principal's own."""
+    """Print a new token. Each kind of right that is given replaces the principal's own."""
     from onceward.contract.primitives import parse_duration
     from onceward.contract.requests import PrincipalChange
     from onceward.ledger.admin.principals import issue_token
@@ -35,7 +37,9 @@ def create(
         raise refuse("--expires-in", "it must be more than zero")
     if any(not all(each.partition(":")) for each in scope or ()):
         raise refuse("--scope", "write TYPE_GLOB:RESOURCE_GLOB, such as 'billing.*:customer/*'")
-    change = PrincipalChange(roles=role or None, scopes=scope or None, groups=group or None)
+    change = PrincipalChange(
+        roles=role or None, scopes=scope or None, groups=group or None, tenants=patterns(tenant)
+    )
     with opened() as service:
         signer = service.authenticator.signer
         token, principal, before = service.ledger.run(issue_token, actor(), name, change, lifetime)

@@ -15,7 +15,7 @@ def grouped(principals: Iterable[Principal]) -> dict[str, Principal]:
     for name in by_name:
         for key in keys[name]:
             holders[key].append(name)
-    person_of: dict[str, Person] = {}
+    person_of: dict[str, Person | None] = {}
     for first in by_name:
         if first in person_of:
             continue
@@ -24,8 +24,16 @@ def grouped(principals: Iterable[Principal]) -> dict[str, Principal]:
             found = {name for key in keys[unvisited.pop()] for name in holders.pop(key, ())}
             unvisited += found - members
             members |= found
-        person_of |= dict.fromkeys(members, Person.of([by_name[name] for name in members]))
+        # There may be thousands of lone programs, and a `Person` each would double their memory.
+        is_lone_program = len(members) == 1 and by_name[first].is_program
+        person = None if is_lone_program else Person.of([by_name[name] for name in members])
+        person_of |= dict.fromkeys(members, person)
     return {name: replace(each, grouped_as=person_of[name]) for name, each in by_name.items()}
+
+
+def every_alias(principal: Principal) -> set[str]:
+    """All that could join it to another principal, whichever others there come to be."""
+    return set(_keys(principal, names=principal.aliases))
 
 
 def _keys(principal: Principal, names: Container[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from itertools import product
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field
@@ -17,6 +18,7 @@ from onceward.domain.effect.model import SERVICE, Effect
 
 EVERYTHING = "*:*"
 _OVERSEERS = frozenset({Role.APPROVER, Role.OPERATOR, Role.AUDITOR})
+PROGRAM_ROLES = frozenset({Role.AGENT, Role.WORKER})
 _NEEDS_SCOPE = {
     Role.AGENT: "an agent needs one, such as 'billing.*:customer/*'",
     Role.WORKER: "a worker needs one, such as 'ops.*:*'",
@@ -150,6 +152,13 @@ class Principal:
         return not _OVERSEERS.isdisjoint(self.roles)
 
     @property
+    def is_program(self) -> bool:
+        """Whether it is just an agent or a worker, with nothing that marks it as a person."""
+        is_joined = self.grouped_as is not None and len(self.grouped_as.principals) > 1
+        is_person = self.sign_on or self.links or is_joined or is_email(self.name)
+        return bool(self.roles) and PROGRAM_ROLES.issuperset(self.roles) and not is_person
+
+    @property
     def bound_to(self) -> tuple[str, ...]:
         """The patterns of the only tenants that exist for it. Empty if it is bound to none."""
         return (self.within,) if self.within else self.tenants
@@ -169,6 +178,21 @@ class Principal:
     def oversees(self, tenant: str | None) -> bool:
         """Whether, in any other role, it reaches what is this tenant's, or else no tenant's."""
         return self.acts_for(tenant) if self.tenants else self.within in (None, tenant)
+
+    def reaches(self, other: "Principal") -> bool:
+        """Whether the other is wholly within its tenants. Only staff reach staff."""
+        if not self.bound_to:
+            return True
+        return bool(other.tenants) and globs.all_included(self.bound_to, other.tenants)
+
+    def knows_of(self, other: "Principal") -> bool:
+        """Whether it may learn who the other is: staff, or someone who shares a tenant with it."""
+        if not self.bound_to or other.name == self.name:
+            return True
+        if not other.tenants:
+            return other.sees_others or Role.ADMIN in other.roles
+        pairs = product(self.bound_to, other.tenants)
+        return any(globs.includes(*pair) or globs.includes(*pair[::-1]) for pair in pairs)
 
     def require(self, *roles: Role) -> None:
         if not any(role in self.roles for role in roles):
@@ -225,12 +249,12 @@ def is_email(name: str) -> bool:
     return bool(mailbox and domain) and ":" not in mailbox
 
 
-def require_local_name(name: str) -> None:
+def require_local_name(name: str, field: str = "name") -> None:
     """`:` and `#` mark the names of single sign-on and of the command line's user."""
     usable = 0 < len(name) <= 200 and name.isprintable() and name == name.strip()
     if not usable or name == SERVICE or {":", "#"} & set(name):
         fix = f"use up to 200 printable characters, without : or #, and not {SERVICE}"
-        raise Invalid.at("name", fix)
+        raise Invalid.at(field, fix)
 
 
 def changed(

@@ -1,4 +1,4 @@
-"""Principals and their tokens."""
+"""Adds, changes and lists principals."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -6,20 +6,19 @@ from datetime import timedelta
 from onceward.contract import views
 from onceward.contract.primitives import JsonObject
 from onceward.contract.problems import Invalid, NotFound
-from onceward.contract.requests import Paging, PrincipalChange, TokenQuery
+from onceward.contract.requests import Paging, PrincipalChange
 from onceward.contract.values import EventData
 from onceward.contract.views import Page, Token
 from onceward.contract.vocabulary import EventKind, Role
-from onceward.domain.authority import people, principals
+from onceward.domain.authority import delegation, principals
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
-from onceward.ledger.queries.filters import known_name, resolved
 from onceward.ledger.queries.pages import page_of
 from onceward.store.queries import documents, sessions, tokens
 
-_READERS = Role.ADMIN, Role.AUDITOR
+READERS = Role.ADMIN, Role.AUDITOR
 
 
 @governs
@@ -32,36 +31,7 @@ def issue_token(
     if not before and not change.roles:
         raise Invalid.at("role", f"{name} is new, so give it at least one role")
     principal = principals.changed(before or Principal(name), change, uow.principals)
-    put(uow, actor, principal)
-    token = Token(
-        id=uow.new_id("tok"),
-        principal=name,
-        issued_at=uow.now,
-        expires_at=uow.now + lifetime,
-        revoked=False,
-    )
-    _put_token(uow, actor, token, EventKind.TOKEN_ISSUED)
-    return token, principal, before
-
-
-@governs
-def revoke_token(uow: UnitOfWork, credential: Credential, token_id: str) -> Token:
-    admin = uow.caller(credential, Role.ADMIN)
-    if not (token := tokens.get(uow.tx, token_id)):
-        raise NotFound("No token has this id. GET /v1/tokens lists them.")
-    if not token.revoked:
-        token = token.model_copy(update={"revoked": True})
-        _put_token(uow, admin.name, token, EventKind.TOKEN_REVOKED)
-    return token
-
-
-@reads
-def list_tokens(uow: UnitOfWork, credential: Credential, query: TokenQuery) -> Page[Token]:
-    uow.caller(credential, *_READERS)
-    known = uow.principals
-    name = resolved(query, query.principal, lambda typed: known_name("principal", typed, known))
-    found, cursor = tokens.page(uow.tx, name, query)
-    return Page(items=found, next_cursor=cursor)
+    return record_token(uow, actor, principal, lifetime), principal, before
 
 
 @governs
@@ -69,9 +39,12 @@ def change_principal(
     uow: UnitOfWork, credential: Credential, name: str, change: PrincipalChange
 ) -> views.Principal:
     admin = uow.caller(credential, Role.ADMIN)
-    after = principals.changed(_named(uow, name), change, uow.principals)
+    before = _named(uow, admin, name)
+    delegation.require_may_change(admin, before, change)
+    after = principals.changed(before, change, uow.principals)
+    delegation.require_within_reach(admin, after)
     put(uow, admin.name, after)
-    return _view(people.grouped({**uow.principals, name: after}.values())[name])
+    return _shown_to(uow, admin, uow.principals.updated([after])[name])
 
 
 @governs
@@ -79,30 +52,35 @@ def set_disabled(
     uow: UnitOfWork, credential: Credential, name: str, disabled: bool
 ) -> views.Principal:
     admin = uow.caller(credential, Role.ADMIN)
-    after = replace(_named(uow, name), disabled=disabled)
+    after = replace(_named(uow, admin, name), disabled=disabled)
+    if not disabled:
+        delegation.require_may_change(admin, after, PrincipalChange())
+        delegation.require_within_reach(admin, after)
     put(uow, admin.name, after)
-    return _view(after)
+    return _shown_to(uow, admin, after)
 
 
 @reads
 def get_principal(uow: UnitOfWork, credential: Credential, name: str) -> views.Principal:
-    uow.caller(credential, *_READERS)
-    return _view(_named(uow, name))
+    viewer = uow.caller(credential, *READERS)
+    return _shown_to(uow, viewer, _named(uow, viewer, name))
 
 
 @reads
 def list_principals(
     uow: UnitOfWork, credential: Credential, paging: Paging
 ) -> Page[views.Principal]:
-    uow.caller(credential, *_READERS)
-    return page_of({name: _view(each) for name, each in uow.principals.items()}, paging)
+    viewer = uow.caller(credential, *READERS)
+    page = page_of({name: name for name in names_reached_by(uow, viewer)}, paging)
+    shown = [_shown_to(uow, viewer, uow.principals[name]) for name in page.items]
+    return Page(items=shown, next_cursor=page.next_cursor)
 
 
 @reads
 def whoami(uow: UnitOfWork, credential: Credential, *roles: Role) -> views.Identity:
     caller = uow.caller(credential, *roles)
     return views.Identity(
-        **_view(caller).model_dump(),
+        **_shown_to(uow, caller, caller).model_dump(),
         token_id=credential.token_id,
         expires_at=credential.expires_at,
         note=_why_powerless(caller, credential),
@@ -119,6 +97,30 @@ def put(uow: UnitOfWork, actor: str, principal: Principal) -> None:
         _note(uow, actor, principal.name, EventKind.PRINCIPAL_CHANGED, record)
 
 
+def record_token(uow: UnitOfWork, actor: str, holder: Principal, lifetime: timedelta) -> Token:
+    """Stores the holder too."""
+    uow.changes_authority = holder != uow.principals.get(holder.name)
+    put(uow, actor, holder)
+    token = Token(
+        id=uow.new_id("tok"),
+        principal=holder.name,
+        issued_at=uow.now,
+        expires_at=uow.now + lifetime,
+        revoked=False,
+    )
+    put_token(uow, actor, token, EventKind.TOKEN_ISSUED)
+    return token
+
+
+def put_token(uow: UnitOfWork, actor: str, token: Token, kind: EventKind) -> None:
+    tokens.put(uow.tx, token)
+    _note(uow, actor, token.principal, kind, token.model_dump(mode="json"))
+
+
+def names_reached_by(uow: UnitOfWork, viewer: Principal) -> list[str]:
+    return [name for name, each in uow.principals.items() if viewer.reaches(each)]
+
+
 def stream_of(name: str) -> str:
     return f"principal:{name}"
 
@@ -129,11 +131,6 @@ def _why_powerless(caller: Principal, credential: Credential) -> str | None:
     if not caller.scopes and caller.roles != (Role.ADMIN,):
         return "You have no scope, so you can see no effect. Ask an admin."
     return None
-
-
-def _put_token(uow: UnitOfWork, actor: str, token: Token, kind: EventKind) -> None:
-    tokens.put(uow.tx, token)
-    _note(uow, actor, token.principal, kind, token.model_dump(mode="json"))
 
 
 def _note(uow: UnitOfWork, actor: str, name: str, kind: EventKind, record: JsonObject) -> None:
@@ -147,11 +144,23 @@ def _record(principal: Principal) -> JsonObject:
     return _view(principal).model_dump(mode="json", exclude=learnt)
 
 
-def _named(uow: UnitOfWork, name: str) -> Principal:
+def _named(uow: UnitOfWork, viewer: Principal, name: str) -> Principal:
     """Reads the row and not the cache, so that storing it again cannot rewind `sign_on`."""
-    if not (principal := documents.principals.get(uow.tx, name=name)):
+    principal = documents.principals.get(uow.tx, name=name)
+    if not (principal and viewer.reaches(principal)):
         raise NotFound("No principal has this name. GET /v1/principals lists them.")
     return replace(principal, grouped_as=uow.principals.get(name, principal).person)
+
+
+def _shown_to(uow: UnitOfWork, viewer: Principal, principal: Principal) -> views.Principal:
+    """A link can name a principal of another tenant."""
+
+    def is_shown(name: str) -> bool:
+        return name not in uow.principals or viewer.knows_of(uow.principals[name])
+
+    others = {"links": principal.links, "same_person_as": principal.same_person_as}
+    shown = {member: tuple(filter(is_shown, names)) for member, names in others.items()}
+    return _view(principal).model_copy(update=shown)
 
 
 def _view(principal: Principal) -> views.Principal:

@@ -1,6 +1,6 @@
 """Caches the configuration, principals, tokens, pauses and raises until their revision changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onceward.catalog.catalog import Catalog
@@ -8,8 +8,7 @@ from onceward.catalog.effect_type import EffectType
 from onceward.catalog.rules import Budget
 from onceward.catalog.spec.config import Config
 from onceward.contract.views import Pause
-from onceward.domain.authority import people
-from onceward.domain.authority.principals import Principal
+from onceward.domain.authority.roster import Roster
 from onceward.domain.limits.raises import Raise
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import configs, documents, tokens
@@ -19,7 +18,7 @@ from onceward.store.queries import configs, documents, tokens
 class Snapshot:
     revision: str
     catalog: Catalog
-    principals: Mapping[str, Principal]
+    principals: Roster
     revoked_tokens: frozenset[str]
     paced: Sequence[Pause]
     """The pauses that are being lifted gradually, and so are not in force."""
@@ -31,7 +30,7 @@ class Registry:
     """Shared by threads. Snapshots never change, so at worst two threads load the same one."""
 
     def __init__(self) -> None:
-        self._latest = Snapshot("", Catalog.empty(), {}, frozenset(), (), (), ())
+        self._latest = Snapshot("", Catalog.empty(), Roster(), frozenset(), (), (), ())
         self._types: dict[str, EffectType] = {}
         self._content_versions: dict[str, tuple[str, Sequence[EffectType]]] = {}
         """By a type's name, with the revision at which they were read."""
@@ -43,7 +42,7 @@ class Registry:
             latest = self._latest = Snapshot(
                 revision=tx.revision,
                 catalog=self._catalog(tx, latest.catalog),
-                principals=people.grouped(documents.principals.all(tx)),
+                principals=Roster().updated(documents.principals.all(tx)),
                 revoked_tokens=tokens.revoked_ids(tx),
                 # These are read first, so that one that becomes a pause meanwhile is not missed.
                 paced=[each.pause for each in documents.pacers.all(tx)],
