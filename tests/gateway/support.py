@@ -32,6 +32,7 @@ class Crm(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/mcp"
         self.calls, self.answers, self.is_down = [], {}, False
+        self.paths = []
         self.tools = {
             name: {"name": name, "description": description, "inputSchema": CONTACT, **more}
             for name, description, more in (
@@ -66,6 +67,7 @@ class Crm(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.paths.append(self.path)
         if self.server.is_down:
             return self.send_error(502)
         if (result := self.server.result_of(request["method"], request["params"])) is None:

@@ -14,7 +14,8 @@ __all__ = ["service", "shared_service", "shell"]
 @pytest.fixture
 def names(service):
     """Two new tenants. The principal `shared` acts for all."""
-    service.tokens["shared"] = service.token("shared", "agent", tenants=["*"])
+    rights = {"roles": ["agent"], "scopes": ["*:*"], "tenants": ["*"]}
+    service.tokens["shared"] = service.admin.create_token("shared", **rights, expires_in="1h").token
     return [service.admin.put_tenant(f"{each}-{service.customer}", {}).name for each in "ab"]
 
 

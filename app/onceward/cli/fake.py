@@ -22,12 +22,17 @@ def stripe(
             min=0, help="Carry out this many POSTs at first, but drop each one's connection."
         ),
     ] = 0,
+    connect: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ACCOUNT", help="Add a connected account. Can be repeated."),
+    ] = None,
 ) -> None:
     """Serve a fake Stripe with two charges to refund, and print what it does."""
     from onceward.demo.stripe import FakeStripe
 
     fake = FakeStripe(port, log=_print)
     fake.answers_to_lose = lose_answers
+    connected = {id: fake.connect(id) for id in connect or ()}
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
@@ -39,9 +44,12 @@ def stripe(
         _print(f"A fake Stripe is listening at {fake.url}. Ctrl-C stops it.")
         for charge in fake.charges:
             _print(f"It has {charge}.")
+        for id, account in connected.items():
+            _print(f"The account {id} has {account.charges[0]}.")
         while True:
             signal.pause()
-    _print(f"Stopped. Refunds made: {len(fake.refunds)}.")
+    made = len(fake.refunds) + sum(len(account.refunds) for account in connected.values())
+    _print(f"Stopped. Refunds made: {made}.")
 
 
 def _print(line: str) -> None:

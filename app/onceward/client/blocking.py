@@ -135,6 +135,7 @@ class Client:
     change_principal = _method(service.change_principal)
     disable_principal = _method(service.disable_principal)
     enable_principal = _method(service.enable_principal)
+    create_token = _method(service.create_token)
     list_tokens = _iterator(service.list_tokens)
     revoke_token = _method(service.revoke_token)
     list_pauses = _iterator(service.list_pauses)

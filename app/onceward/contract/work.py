@@ -53,6 +53,10 @@ class Ticket(View):
     ref: str
     """The effect's idempotency key, which is the same for a resend and for a lookup."""
     effect_id: str
+    tenant: str | None = None
+    """The customer for whom the call is made."""
+    account: str | None = None
+    """The provider's `account`, with the tenant's values. All calls of an effect have the same."""
     attempt: int
     """The number of this attempt. For a read, it is the number of attempts so far."""
     seconds_left: float

@@ -7,7 +7,10 @@ from pydantic import BaseModel
 
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.spec.config import Config
+from onceward.catalog.spec.providers import Provider
 from onceward.catalog.spec.secrets import Secret
+from onceward.catalog.spec.tenant_fields import tenant_fields
+from onceward.catalog.spec.tenant_slots import SLOT
 from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import JsonObject
 from onceward.executors.registry import EXECUTORS
@@ -27,11 +30,20 @@ def redirect_to_fakes(catalog: Catalog, fakes: Mapping[str, str], fake_secret: S
     config: Config = _replace_secrets(unpinned, fake_secret)
     providers = {
         name: _only(provider, _KEPT_PROVIDER_KEYS)
+        | _account_of(catalog.providers[name])
         | EXECUTORS[provider.kind].redirected(name, provider, fakes)
         for name, provider in config.providers.items()
     }
     safe = Config.model_validate({**_only(config, _KEPT_SECTIONS), "providers": providers})
     return Catalog.from_document(safe.document())
+
+
+def _account_of(real: Provider) -> JsonObject:
+    """Its secrets and its host are replaced, and a fake must need a tenant all the same."""
+    if not real.reads_tenant or SLOT.search(real.account or ""):
+        return _only(real, {"account"})
+    references = sorted({each for field in tenant_fields(real) for each in field.references})
+    return {"account": " ".join(f"${{tenant.{each}}}" for each in references)}
 
 
 def _unpinned(spec: TypeSpec) -> TypeSpec:

@@ -8,68 +8,17 @@
 | `POST /v1/payment_intents` | a new hold, on any customer's card |
 
 Like Stripe, it stores the first answer to each `Idempotency-Key`, even a 500, and replays it. It
-accepts any API key, and keeps everything in memory.
+accepts any API key, and keeps everything in memory. A request with `Stripe-Account` reaches only
+the objects and keys of that connected account.
 """
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
-from onceward.contract.display import money
-from onceward.contract.primitives import JsonObject
 from onceward.demo.http_server import FakeHttpServer, ReceivedRequest, Reply
-
-
-@dataclass(slots=True, kw_only=True)
-class Charge:
-    id: str
-    object: str = "charge"
-    customer: str | None
-    amount: int
-    amount_captured: int = field(init=False)
-    amount_refunded: int = 0
-    currency: str = "usd"
-    payment_intent: str | None = None
-
-    def __post_init__(self) -> None:
-        self.amount_captured = self.amount
-
-    def __str__(self) -> str:
-        paid, refunded = _dollars(self.amount), _dollars(self.amount_refunded)
-        return f"charge {self.id}, {paid} paid and {refunded} refunded"
-
-
-@dataclass(slots=True, kw_only=True)
-class Refund:
-    id: str
-    object: str = "refund"
-    charge: str
-    payment_intent: str | None = None
-    amount: int
-    currency: str = "usd"
-    status: str
-    metadata: dict[str, str]
-
-    def __str__(self) -> str:
-        return f"refund {self.id}, {_dollars(self.amount)} of {self.charge}"
-
-
-@dataclass(slots=True, kw_only=True)
-class PaymentIntent:
-    id: str
-    object: str = "payment_intent"
-    customer: str | None
-    amount: int
-    currency: str
-    status: str
-    metadata: dict[str, str]
-    last_payment_error: JsonObject | None = None
-    latest_charge: str | None = None
-
-    def __str__(self) -> str:
-        return f"payment intent {self.id}"
-
+from onceward.demo.stripe_objects import Account, Charge, PaymentIntent, Refund, dollars
 
 _Object = Charge | Refund | PaymentIntent
 
@@ -86,20 +35,20 @@ class _InvalidRequest(Exception):
     """The request is refused before any work begins, so its idempotency key is not stored."""
 
 
-class FakeStripe(FakeHttpServer):
+class FakeStripe(FakeHttpServer, Account):
     """Serves from its own thread inside a `with` block, and gives `log` a line for each request.
 
-    Attributes and the objects in them may be changed at any time.
+    It is the platform's own account. Attributes and their objects may be changed at any time.
     """
 
     def __init__(self, port: int = 0, log: Callable[[str], None] = lambda line: None) -> None:
         super().__init__(port)
-        self.charges = [
+        charges = [
             Charge(id="ch_1", customer="cus_1", amount=50_000, payment_intent="pi_paid_1"),
             Charge(id="ch_2", customer="cus_2", amount=8_000, payment_intent="pi_paid_2"),
         ]
-        self.refunds: list[Refund] = []
-        self.payment_intents: list[PaymentIntent] = []
+        Account.__init__(self, charges)
+        self._connected: dict[str, Account] = {}
         self.answers_to_lose = 0
         """This many of the next POSTs are carried out, and then get a closed connection."""
         self.conflicts = 0
@@ -111,12 +60,20 @@ class FakeStripe(FakeHttpServer):
         self.fail_next: Literal["before", "after"] | None = None
         """The next POST with a new key gets a 500, before or after its work is done."""
         self._log = log
-        self._by_key: dict[str, tuple[ReceivedRequest, Reply]] = {}
         self.answer("*", "*", self._handle)
+
+    def connect(self, id: str) -> Account:
+        """Adds a connected account. `acct_acme` has one charge of $500, which is `ch_acme`."""
+        charge = Charge(id=f"ch_{id.removeprefix('acct_')}", customer=None, amount=50_000)
+        return self._connected.setdefault(id, Account([charge]))
 
     def forget_keys(self) -> None:
         """Expires every idempotency key, as Stripe may after 24 hours."""
-        self._by_key = {}
+        for account in self._accounts():
+            account.by_key.clear()
+
+    def _accounts(self) -> list[Account]:
+        return [self, *self._connected.values()]
 
     def _handle(self, request: ReceivedRequest) -> Reply:
         path = request.path.partition("?")[0]
@@ -124,7 +81,8 @@ class FakeStripe(FakeHttpServer):
             outcome = self._dispatch(request, path)
         except _InvalidRequest as refusal:
             outcome = _error(400, str(refusal))
-        self._log(f"{request.method} {path}: {outcome.note}")
+        at = f" at {id}" if (id := request.headers.get("Stripe-Account")) else ""
+        self._log(f"{request.method} {path}{at}: {outcome.note}")
         if request.method == "POST" and self.answers_to_lose:
             self.answers_to_lose -= 1
             self._log("  Dropped the connection without answering.")
@@ -132,37 +90,44 @@ class FakeStripe(FakeHttpServer):
         return outcome.reply
 
     def _dispatch(self, request: ReceivedRequest, path: str) -> _Outcome:
+        named = request.headers.get("Stripe-Account")
+        if not (account := self if named is None else self._connected.get(named)):
+            message = f"The key does not have access to the account {named}."
+            return _error(403, message, code="account_invalid")
         collections: Mapping[str, Sequence[_Object]] = {
-            "charges": self.charges,
-            "refunds": self.refunds,
-            "payment_intents": self.payment_intents,
+            "charges": account.charges,
+            "refunds": account.refunds,
+            "payment_intents": account.payment_intents,
         }
         match request.method, path.split("/")[1:]:
             case "POST", ["v1", "refunds"]:
-                return self._once_per_key(request, self._refund)
+                return self._once_per_key(account, request, self._refund)
             case "POST", ["v1", "payment_intents"]:
-                return self._once_per_key(request, self._authorize)
+                return self._once_per_key(account, request, self._authorize)
             case "GET", ["v1", name] if name in collections:
                 return _list(collections[name], request.query)
-            case "GET", ["v1", "payment_intents", id] if charge := self._charge_of(id):
+            case "GET", ["v1", "payment_intents", id] if charge := account.charge_of(id):
                 return _paid_intent(id, charge, "latest_charge" in request.query.values())
             case "GET", ["v1", name, id] if name in collections:
                 return _retrieve(collections[name], id)
         return _error(404, f"The fake Stripe has no route for {request.method} {path}.")
 
     def _once_per_key(
-        self, request: ReceivedRequest, create: Callable[[Mapping[str, str]], _Outcome]
+        self,
+        account: Account,
+        request: ReceivedRequest,
+        create: Callable[[Account, Mapping[str, str]], _Outcome],
     ) -> _Outcome:
         key = request.headers.get("Idempotency-Key", "")
-        if key in self._by_key:
-            return self._replay(request, *self._by_key[key])
+        if key in account.by_key:
+            return self._replay(request, *account.by_key[key])
         failure, self.fail_next = self.fail_next, None
         if failure != "before":
-            outcome = create(_form(request))
+            outcome = create(account, _form(request))
         if failure:
             outcome = _error(500, "Something went wrong.", type="api_error")
         if key:
-            self._by_key[key] = request, outcome.reply
+            account.by_key[key] = request, outcome.reply
         return outcome
 
     def _replay(self, request: ReceivedRequest, first: ReceivedRequest, reply: Reply) -> _Outcome:
@@ -175,43 +140,38 @@ class FakeStripe(FakeHttpServer):
         replayed = replace(reply, headers={"Idempotent-Replayed": "true"})
         return _Outcome(replayed, "Same idempotency key. Replayed the first answer.")
 
-    def _charge_of(self, intent: str | None) -> Charge | None:
-        return next(
-            (each for each in self.charges if intent and each.payment_intent == intent), None
-        )
-
-    def _refund(self, form: Mapping[str, str]) -> _Outcome:
-        charge = next((each for each in self.charges if each.id == form.get("charge")), None)
-        charge = charge or self._charge_of(form.get("payment_intent"))
+    def _refund(self, account: Account, form: Mapping[str, str]) -> _Outcome:
+        charge = next((each for each in account.charges if each.id == form.get("charge")), None)
+        charge = charge or account.charge_of(form.get("payment_intent"))
         if charge is None:
-            known = " or ".join(each.id for each in self.charges)
+            known = " or ".join(each.id for each in account.charges)
             raise _InvalidRequest(f"Give {known} as the charge. The fake refunds nothing else.")
         left = charge.amount_captured - charge.amount_refunded
         amount = _amount(form) if "amount" in form else left
         if not 0 < amount <= left:
-            return _error(400, f"Charge {charge.id} has {_dollars(left)} left to refund.")
+            return _error(400, f"Charge {charge.id} has {dollars(left)} left to refund.")
         refund = Refund(
-            id=f"re_{len(self.refunds) + 1}",
+            id=f"re_{sum(len(each.refunds) for each in self._accounts()) + 1}",
             charge=charge.id,
             payment_intent=charge.payment_intent,
             amount=amount,
             status=self.new_status or "succeeded",
             metadata=_metadata(form),
         )
-        self.refunds.append(refund)
+        account.refunds.append(refund)
         charge.amount_refunded += amount
         return _Outcome(Reply(body=asdict(refund)), f"Made {refund}.")
 
-    def _authorize(self, form: Mapping[str, str]) -> _Outcome:
+    def _authorize(self, account: Account, form: Mapping[str, str]) -> _Outcome:
         intent = PaymentIntent(
-            id=f"pi_{len(self.payment_intents) + 1}",
+            id=f"pi_{sum(len(each.payment_intents) for each in self._accounts()) + 1}",
             customer=form.get("customer"),
             amount=_amount(form),
             currency=form.get("currency", "usd"),
             status=self.new_status or "requires_capture",
             metadata=_metadata(form),
         )
-        self.payment_intents.append(intent)
+        account.payment_intents.append(intent)
         if self.decline_next:
             self.decline_next = False
             decline = {"type": "card_error", "message": "Your card was declined."}
@@ -275,7 +235,3 @@ def _metadata(form: Mapping[str, str]) -> dict[str, str]:
         for name, value in form.items()
         if (member := re.fullmatch(r"metadata\[(.+)\]", name))
     }
-
-
-def _dollars(cents: int) -> str:
-    return money(cents, "USD")

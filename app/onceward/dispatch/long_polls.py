@@ -14,7 +14,8 @@ from onceward.domain.delivery.availability import WORKER_GONE_AFTER
 from onceward.domain.delivery.tickets import claim_key
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.wakeups import TICKETS
-from onceward.ledger.work.claim import Taken, claim_tickets, next_work
+from onceward.ledger.work.claim import Taken, claim_tickets
+from onceward.ledger.work.waiting import Waiter, next_work
 
 POLL_SECONDS = Duty.poll.total_seconds()
 HEARTBEAT_SECONDS = WORKER_GONE_AFTER.total_seconds() / 3
@@ -51,10 +52,8 @@ class LongPoll:
     async def _until_due(self, woken: asyncio.Event, seconds: float) -> None:
         """Asks in a read that all polls share, so that idle workers do not queue to write."""
         request = self._request
-        waiter = (
-            request.provider,
-            claim_key(self._credential.name, request.provider, request.claim_id),
-        )
+        key = claim_key(self._credential.name, request.provider, request.claim_id)
+        waiter = Waiter(self._credential, request.provider, key)
         try_by = self._tried_at + HEARTBEAT_SECONDS
         while seconds > 0 and (left := min(self._seconds_left(), try_by - time.monotonic())) > 0:
             next_beat_in = POLL_SECONDS - time.monotonic() % POLL_SECONDS

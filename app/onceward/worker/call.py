@@ -13,6 +13,10 @@ class Call:
     effect_id: str
     attempt: int
     """The effect's attempts are counted from 1."""
+    tenant: str | None = None
+    """The customer for whom the call is made."""
+    account: str | None = None
+    """The provider's `account`, with the tenant's values. All calls of an effect have the same."""
 
 
 class Refused(Exception):

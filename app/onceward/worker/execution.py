@@ -81,7 +81,13 @@ class Execution:
         def start() -> Any:
             if not self._is_leased:
                 raise Retry("The lease ran out before the function could start.")
-            call = Call(ref=ticket.ref, effect_id=ticket.effect_id, attempt=ticket.attempt)
+            call = Call(
+                ref=ticket.ref,
+                effect_id=ticket.effect_id,
+                attempt=ticket.attempt,
+                tenant=ticket.tenant,
+                account=ticket.account,
+            )
             return function.body(call, **arguments)
 
         if inspect.iscoroutinefunction(function.body):

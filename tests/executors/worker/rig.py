@@ -20,9 +20,9 @@ def sections(provider=(), **keys):
 
 
 class HandWorker:
-    def __init__(self, world, name="worker", scopes=("*:*",)):
+    def __init__(self, world, name="worker", scopes=("*:*",), tenants=()):
         self.world, self.name = world, name
-        world.enrol(name, "worker", scopes=scopes)
+        world.enrol(name, "worker", scopes=scopes, tenants=tenants)
 
     def claiming(self, claim_id=None, **keys):
         body = {"provider": "ops", "claim_id": claim_id or uuid4().hex, "max": 10, **keys}

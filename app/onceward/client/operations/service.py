@@ -1,10 +1,12 @@
 """Types, budgets, principals, tokens and pauses."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 from onceward.client.encoding import encode, segment
 from onceward.client.flows import Call, Flow, Listing, fetch
 from onceward.contract.requests import BudgetQuery, NewPause, PrincipalChange, TokenQuery
+from onceward.contract.tokens import IssuedToken, NewToken
 from onceward.contract.values import Budget
 from onceward.contract.views import EffectType, Identity, Page, Pause, Principal, Token
 from onceward.contract.vocabulary import Role
@@ -67,6 +69,24 @@ def disable_principal(name: str) -> Flow[Principal]:
 def enable_principal(name: str) -> Flow[Principal]:
     """Lets a disabled principal in again."""
     return fetch(Principal, Call("POST", f"{_principal_path(name)}/enable"))
+
+
+def create_token(
+    principal: str,
+    *,
+    roles: Iterable[Role | str] | None = None,
+    scopes: Iterable[str] | None = None,
+    tenants: Iterable[str] | None = None,
+    expires_in: timedelta | str | None = None,
+) -> Flow[IssuedToken]:
+    """Issues a token to an agent or a worker, which is created if it is new.
+
+    The result's `token` is shown only this once. It lasts 90 days, or `expires_in`.
+    """
+    lifetime = {} if expires_in is None else {"expires_in": expires_in}
+    rights = {"roles": roles, "scopes": scopes, "tenants": tenants}
+    body = encode(NewToken, principal=principal, **rights, **lifetime)
+    return fetch(IssuedToken, Call("POST", "/v1/tokens", body))
 
 
 def list_tokens(*, principal: str | None = None, strict: bool = False) -> Listing[Token]:

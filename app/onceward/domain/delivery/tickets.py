@@ -23,6 +23,9 @@ class Ticket:
     id: str
     provider: str
     effect: str
+    tenant: str | None = None
+    account: str | None = None
+    """The provider's `account` for that tenant, as it was at the claim."""
     version: int
     attempt: int
     """The number of the effect's latest attempt at that version."""

@@ -37,6 +37,8 @@ def ticket_for(uow: UnitOfWork, job: Job) -> Ticket:
         id=f"tkt_{uow.new_salt()}",
         provider=effect.provider,
         effect=effect.id,
+        tenant=effect.tenant,
+        account=job.provider.account,
         version=effect.version,
         attempt=len(effect.attempts),
         operation=job.operation,
@@ -54,6 +56,7 @@ def jobs_of(uow: UnitOfWork, tickets: Sequence[Ticket], effects: Mapping[str, Ef
     """Each ticket's job as it was claimed. `effects` has their effects as they are stored now."""
     at_claim = [_as_of(uow, effects[each.effect], each.version) for each in tickets]
     dependencies = Dependencies.load(uow, at_claim)
+    uow.tenants.load(ticket.tenant for ticket in tickets)
     return [
         Job(
             ticket.operation,

@@ -1,8 +1,7 @@
 """A worker takes tickets. For a send, the claim is the attempt."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from onceward.contract import work
 from onceward.contract.problems import NotFound, OutOfScope
@@ -14,7 +13,7 @@ from onceward.domain.delivery.tickets import Ticket, claim_key
 from onceward.domain.effect.draft import Draft
 from onceward.executors.worker.request import FunctionCall
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.core.use_case import reads, writes
+from onceward.ledger.core.use_case import writes
 from onceward.ledger.delivery.availability import note_worker
 from onceward.ledger.delivery.claim import Demand, Pool, claim
 from onceward.ledger.delivery.jobs import Job, Report
@@ -22,7 +21,7 @@ from onceward.ledger.delivery.record import record
 from onceward.ledger.work.calls import call_of, jobs_of, ticket_for
 from onceward.ledger.work.offers import take_offers
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects, queues, tickets
+from onceward.store.queries import effects, tickets
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,19 +41,6 @@ def claim_tickets(
     taken = _serve(uow, worker, request, only)
     note_worker(uow, request.provider)
     return taken
-
-
-@reads
-def next_work(uow: UnitOfWork, claims: Sequence[tuple[str, str]]) -> list[timedelta]:
-    """For each provider and claim's key, how soon the claim is worth trying. It takes no lock."""
-    due: dict[str, datetime] = {}
-    for queue, due_at in queues.heads(uow.tx).items():
-        due[queue.provider] = min(due_at, due.get(queue.provider, due_at))
-    due |= {name: uow.now for name in {name for name, _ in claims} if tickets.offers(uow.tx, name)}
-    # Another copy of a claim may have been given tickets, whose leases are running.
-    served = tickets.known_claims(uow.tx, [key for _, key in claims])
-    soonest = (uow.now if key in served else due.get(provider) for provider, key in claims)
-    return [moment - uow.now if moment else timedelta.max for moment in soonest]
 
 
 def _require_provider(uow: UnitOfWork, worker: Principal, name: str) -> None:
@@ -105,7 +91,9 @@ def _issue(uow: UnitOfWork, worker: Principal, key: str, jobs: list[Job]) -> lis
 
 
 def _still_runnable(uow: UnitOfWork, worker: Principal, earlier: list[Ticket]) -> list[work.Ticket]:
-    unreported = [ticket for ticket in earlier if ticket.is_open(uow.now)]
+    unreported = [
+        ticket for ticket in earlier if ticket.is_open(uow.now) and worker.acts_for(ticket.tenant)
+    ]
     stored = effects.by_id(uow.tx, {ticket.effect for ticket in unreported})
     drafts = {each.effect.id: uow.open(each) for each in stored}
     runnable = [each for each in unreported if _may_start(worker, each, drafts[each.effect])]
@@ -134,6 +122,8 @@ def _view(uow: UnitOfWork, ticket: Ticket, call: FunctionCall) -> work.Ticket:
         arguments=call.arguments,
         ref=call.ref,
         effect_id=ticket.effect,
+        tenant=ticket.tenant,
+        account=ticket.account,
         attempt=ticket.attempt,
         seconds_left=ticket.seconds_left(uow.now),
     )

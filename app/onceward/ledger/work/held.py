@@ -1,6 +1,7 @@
 """What a worker does with the tickets that it holds: it extends their leases, and reports.
 
 Both take batches. A ticket is its principal's, so a new token can use what an old one claimed.
+It exists only while that principal acts for its tenant.
 """
 
 from collections.abc import Sequence
@@ -99,7 +100,7 @@ def _lock(uow: UnitOfWork, presented: Sequence[Presented]) -> list[_Held | Oncew
 
     def held_by(credential: Credential, ticket_id: str) -> _Held:
         worker, ticket = uow.caller(credential, Role.WORKER), found.get(ticket_id)
-        if not ticket or ticket.worker != worker.name:
+        if not (ticket and ticket.worker == worker.name and worker.acts_for(ticket.tenant)):
             raise NotFound("You hold no such ticket.")
         return _Held(worker, ticket)
 

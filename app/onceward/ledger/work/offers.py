@@ -30,6 +30,7 @@ def offer_attempt(uow: UnitOfWork, draft: Draft, inspection: Ticket) -> None:
         id=f"tkt_{uow.new_salt()}",
         provider=inspection.provider,
         effect=inspection.effect,
+        tenant=inspection.tenant,
         version=draft.recorded.version,
         attempt=len(draft.recorded.attempts),
         operation=Operation.SEND,
@@ -48,7 +49,9 @@ def offer_read(uow: UnitOfWork, job: Job) -> None:
 def take_offers(uow: UnitOfWork, demand: Demand, only: str | None) -> list[Job]:
     """Only a holder of the provider's lock may call this."""
     offers = [
-        each for each in tickets.offers(uow.tx, demand.provider) if only in (None, each.effect)
+        each
+        for each in tickets.offers(uow.tx, demand.provider)
+        if only in (None, each.effect) and demand.worker.acts_for(each.tenant)
     ]
     covered = {
         effect.id

@@ -14,8 +14,9 @@ from onceward.contract.tasks import TaskContext
 from onceward.contract.validation import validated
 from onceward.domain.authority.gateway_tools import REPEAT_TOOL, STATUS_TOOL
 from onceward.domain.views.tool_answers import for_any_client
+from onceward.executors.mcp.spec import McpProvider
 from onceward.executors.mcp.tools import McpTools, NoResult, Tool
-from onceward.ledger.gateway import writes
+from onceward.ledger.gateway import offers, writes
 from onceward.ledger.gateway.offers import Offer
 from onceward.mcp.gateway import definitions
 from onceward.mcp.gateway.definitions import RepeatArguments, StatusArguments
@@ -38,8 +39,10 @@ class LocalTools:
         return self._caller.credential.context
 
     async def listed(self, context: TaskContext) -> list[types.Tool]:
-        upstream = await self._upstream_tools() if definitions.needs_upstream(self._offer) else {}
-        return definitions.tools_of(self._offer, upstream)
+        offer, credential = self._offer, replace(self._caller.credential, context=context)
+        account = await self._caller.ledger.call(offers.account_to_list, credential, offer.name)
+        upstream = await self._upstream_tools(account) if definitions.needs_upstream(offer) else {}
+        return definitions.tools_of(offer, upstream)
 
     async def call(
         self, context: TaskContext, name: str, arguments: JsonObject
@@ -49,7 +52,8 @@ class LocalTools:
         if name in offer.writes:
             return _result(await writes.write(ledger, credential, offer, name, arguments))
         if name in offer.reads:
-            return await self._read(name, arguments)
+            account = await ledger.call(offers.account_of, credential, offer.name)
+            return await self._read(account, name, arguments)
         if name == STATUS_TOOL:
             asked = validated(StatusArguments, arguments)
             usual = offer.provider.answer_within.total_seconds()
@@ -60,17 +64,19 @@ class LocalTools:
             return _result(await writes.repeat(ledger, credential, offer, given.id, given.reason))
         raise MCPError(types.INVALID_PARAMS, "You have no tool of this name. List the tools again.")
 
-    async def _read(self, name: str, arguments: JsonObject) -> types.CallToolResult:
+    async def _read(
+        self, account: McpProvider, name: str, arguments: JsonObject
+    ) -> types.CallToolResult:
         try:
-            result = await self._upstream.read(self._offer.provider, name, arguments)
+            result = await self._upstream.read(account, name, arguments)
         except NoResult as fault:
             return refusal(f"No result from {self._offer.name}: {fault}")
         return _result(for_any_client(result))
 
-    async def _upstream_tools(self) -> dict[str, Tool]:
+    async def _upstream_tools(self, account: McpProvider) -> dict[str, Tool]:
         try:
             async with asyncio.timeout(_LONGEST_LISTING_SECONDS):
-                return {tool.name: tool for tool in await self._upstream.list(self._offer.provider)}
+                return {tool.name: tool for tool in await self._upstream.list(account)}
         except (NoResult, TimeoutError) as fault:
             reason = str(fault) or "the server is still starting"
             log.warning("the gateway lists no reads", provider=self._offer.name, reason=reason)
