@@ -23,6 +23,7 @@ from onceward.console.pages import (
     pauses,
     resuming,
     selection,
+    tenants,
     types,
 )
 from onceward.console.site import Site
@@ -64,6 +65,7 @@ _ROUTERS = (
     overview.routes,
     pauses.routes,
     resuming.routes,
+    tenants.routes,
     types.routes,
 )
 

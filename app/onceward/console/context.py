@@ -18,6 +18,7 @@ from onceward.console.rendering import render
 from onceward.console.site import Notice, Session, SignInForm, Site, page_or_inbox
 from onceward.contract.problems import Forbidden, Invalid, Unauthenticated
 from onceward.contract.strict_json import storable
+from onceward.contract.tasks import TaskContext
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.admin import sessions
 from onceward.ledger.core.use_case import P, T, UseCase
@@ -97,6 +98,10 @@ class PageContext:
         self, use_case: UseCase[Concatenate[Credential, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         return await self.service.ledger.call(use_case, self.credential, *args, **kwargs)
+
+    def confine_to(self, tenant: str) -> None:
+        """From now on, each call sees only this tenant, as under the API's Onceward-Tenant."""
+        self.credential = replace(self.credential, context=TaskContext(tenant=tenant))
 
     @property
     def _sent_from(self) -> str:

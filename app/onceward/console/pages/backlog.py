@@ -19,7 +19,7 @@ routes = signed_in_router()
 
 @routes.get("/backlog")
 async def show(context: Context) -> Response:
-    given = context.query("provider", "type", "principal", "owner", "since", "until")
+    given = context.query("tenant", "provider", "type", "principal", "owner", "since", "until")
     backlog, problem = None, None
     try:
         backlog = await context.call(read_backlog, validated(BacklogQuery, given | {"strict": "1"}))
@@ -32,7 +32,7 @@ async def show(context: Context) -> Response:
         refusal.status,
         given=given,
         backlog=backlog,
-        mistakes=refusal.beside,
+        refusal=refusal,
         choices=await context.call(choices),
         operates=Role.OPERATOR in context.viewer.identity.roles,
         running=[each for each in started.items if each.status is Status.RUNNING],

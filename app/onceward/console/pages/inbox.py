@@ -64,7 +64,7 @@ async def _page(
         view=view,
         given=given,
         labels=LABELS,
-        choices=await context.call(queries.choices),
+        choices=await context.call(queries.choices, None if refusal else given.get("tenant")),
         inbox=found,
         refusal=refusal,
     )

@@ -11,9 +11,11 @@ from onceward.contract.validation import validated
 from onceward.domain.authority.ballots import Span
 from onceward.ledger.loaders.ballots import Currency, Narrowing
 from onceward.ledger.queries import inbox
+from onceward.ledger.queries.viewer import known_tenant
 
 LABELS = {
     "q": "Ticket, customer or id",
+    "tenant": "Tenant",
     "type": "Type",
     "principal": "Agent",
     "rule": "Rule",
@@ -38,6 +40,8 @@ async def read(context: PageContext) -> InboxFilters:
     """Raises `Invalid` for the filter that cannot be read."""
     given = given_in(context)
     check_json(given)
+    if "tenant" in given:
+        given["tenant"] = await context.call(known_tenant, given["tenant"])
     filters = validated(
         Filters, {name: given[name] for name in given.keys() & Filters.model_fields}
     )
@@ -50,7 +54,7 @@ async def read(context: PageContext) -> InboxFilters:
 
 
 async def _currencies(context: PageContext, given: dict[str, str]) -> set[Currency]:
-    pending = (await context.call(inbox.choices)).currencies
+    pending = (await context.call(inbox.choices, given.get("tenant"))).currencies
     meant = {each for each in pending if each.unit == given.get("currency", each.unit)}
     if len({each.unit for each in meant}) > 1:
         raise Invalid.at("currency", "choose the currency that the amounts are in")

@@ -1,7 +1,8 @@
 """Sorts pending effects into ballots, so that a queue of any length takes few judgements.
 
 Effects on one ballot are alike to every voter, except in their subject and resource. So one of
-them is judged for all, and those two are stored beside the ballot.
+them is judged for all, and those two are stored beside the ballot. A pooled ballot also mixes
+tenants and proposers, or a thousand tenants with an agent each would take a thousand judgements.
 """
 
 import hashlib
@@ -19,6 +20,8 @@ from onceward.domain.effect.model import Effect
 
 _LONGEST_RESOURCE = 200
 """An index cannot hold text of any length."""
+_SOMEONE_ELSE = ""
+"""No principal has this name."""
 
 
 class Need(NamedTuple):
@@ -27,10 +30,17 @@ class Need(NamedTuple):
     as_a_rule: bool
     except_for: frozenset[str]
     """The subjects for which the opposite holds, as `subject_of` writes them."""
+    own: frozenset[str] = frozenset()
+    """On a pooled ballot, the person's principals. `if_own` holds for all that those proposed."""
+    if_own: bool = False
 
     @property
     def opposite(self) -> "Need":
-        return Need(not self.as_a_rule, self.except_for)
+        return self._replace(as_a_rule=not self.as_a_rule, if_own=not self.if_own)
+
+    @property
+    def never_holds(self) -> bool:
+        return not (self.as_a_rule or self.except_for or (self.own and self.if_own))
 
 
 class Span(NamedTuple):
@@ -46,14 +56,21 @@ def ballot_of(effect: Effect) -> str | None:
         return None
     alike = [
         effect.type,
-        effect.principal,
+        None if is_pooled(effect) else effect.principal,
         effect.charge and [effect.charge.unit, effect.charge.decimals],
         [[each.rule, each.approvals, each.group, each.not_subject] for each in effect.requirements],
         sorted(vote.by for vote in effect.votes),
         sorted(set(effect.barred_voters)),
         resource_of(effect) is None,
     ]
+    if effect.tenant and not is_pooled(effect):
+        alike.append(effect.tenant)
     return hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:20]
+
+
+def is_pooled(effect: Effect) -> bool:
+    """A vote takes an effect out of the pool, since its tenant and proposer decide if it counts."""
+    return effect.tenant is not None and not effect.votes
 
 
 def subject_of(effect: Effect) -> str | None:
@@ -68,17 +85,20 @@ def resource_of(effect: Effect) -> str | None:
 
 
 def need_for(voter: Principal, sample: Effect, principals: Mapping[str, Principal]) -> Need:
-    """`sample` is any effect on the ballot."""
+    """`sample` is any effect on the ballot. The need is for those in the voter's tenants."""
+    own = frozenset[str]()
+    if is_pooled(sample):
+        own, sample = voter.person.principals, replace(sample, principal=_SOMEONE_ELSE)
 
     def is_needed(subject: str | None) -> bool:
         return votes.is_needed(voter, replace(sample, subject=subject), principals)
 
     as_a_rule = is_needed(None)
     if not any(each.not_subject for each in sample.requirements):
-        return Need(as_a_rule, frozenset())
+        return Need(as_a_rule, frozenset(), own)
     involved = (voter, *(principals[vote.by] for vote in sample.votes))
     names = {name for each in involved for name in each.person.names}
-    return Need(as_a_rule, frozenset(name for name in names if is_needed(name) != as_a_rule))
+    return Need(as_a_rule, frozenset(name for name in names if is_needed(name) != as_a_rule), own)
 
 
 def as_ruled_today(effect: Effect, rules: Sequence[Rule]) -> Effect:

@@ -64,6 +64,8 @@ def card_of(effect: Effect, setting: Setting) -> Card:
     console_only = _why_console_only(effect, setting, parts)
     if console_only in (ConsoleOnly.TOO_LONG, ConsoleOnly.DECEPTIVE, ConsoleOnly.EMAIL):
         parts = {}
+    if effect.tenant:
+        parts = {"Tenant": effect.tenant, **parts}
     title = one_line(effect.summary)
     return Card(
         title=title if title and _is_showable(title) else effect.type,

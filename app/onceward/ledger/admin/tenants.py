@@ -12,7 +12,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
 from onceward.store.queries import tenants
 
-_READERS = Role.ADMIN, Role.AUDITOR, Role.OPERATOR
+READERS = Role.ADMIN, Role.AUDITOR, Role.OPERATOR
 
 
 @governs
@@ -37,12 +37,14 @@ def set_disabled(uow: UnitOfWork, credential: Credential, name: str, disabled: b
 
 @reads
 def get_tenant(uow: UnitOfWork, credential: Credential, name: str) -> Tenant:
-    return _named(uow, uow.caller(credential, *_READERS), name)
+    return _named(uow, uow.caller(credential, *READERS), name)
 
 
 @reads
-def list_tenants(uow: UnitOfWork, credential: Credential, paging: Paging) -> Page[Tenant]:
-    found, cursor = tenants.page(uow.tx, uow.caller(credential, *_READERS), paging)
+def list_tenants(
+    uow: UnitOfWork, credential: Credential, paging: Paging, part_of_name: str | None = None
+) -> Page[Tenant]:
+    found, cursor = tenants.page(uow.tx, uow.caller(credential, *READERS), paging, part_of_name)
     return Page(items=found, next_cursor=cursor)
 
 

@@ -1,7 +1,7 @@
 """The ballots of all pending effects, and the queues that they make for one viewer."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from onceward.contract.requests import Filters
@@ -12,6 +12,8 @@ from onceward.domain.effect.model import Effect
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries.lists import inbox
 from onceward.store.queries.lists.inbox import Queue, Share
+
+_MOST_PROPOSERS = 50
 
 
 class Currency(NamedTuple):
@@ -32,7 +34,8 @@ class Choices:
     """The values that pending effects have, for a person to filter by."""
 
     types: list[str]
-    principals: list[str]
+    principals: list[str] | None
+    """It is None if tenants have brought too many to list."""
     rules: list[str]
     currencies: set[Currency]
 
@@ -44,12 +47,17 @@ class Ballots:
     _samples: Mapping[str, Effect]
 
     @classmethod
-    def load(cls, uow: UnitOfWork, viewer: Principal) -> Self:
+    def load(cls, uow: UnitOfWork, viewer: Principal, tenant: str | None = None) -> Self:
+        """With `tenant`, the queues have only that tenant's effects."""
+        if tenant:
+            if not viewer.oversees(tenant):
+                return cls(uow, viewer, {})
+            viewer = replace(viewer, within=tenant)
         samples = {
             ballot: as_ruled_today(uow, sample)
-            for ballot, sample in inbox.samples(uow.tx).items()
+            for ballot, sample in inbox.samples(uow.tx, viewer).items()
             if viewer.covers_type(sample.type)
-            and (viewer.sees_others or sample.principal == viewer.name)
+            and (viewer.sees_others or _may_be_by(viewer.name, sample))
         }
         return cls(uow, viewer, samples)
 
@@ -62,19 +70,21 @@ class Ballots:
 
     def choices(self) -> Choices:
         # A ballot of which the viewer's scopes cover nothing must not give its names away.
-        unsure = {
-            ballot: Need(True, frozenset())
-            for ballot, sample in self._samples.items()
-            if not self._viewer.may_see(sample)
-        }
-        hidden = unsure.keys() - self._queue(unsure, Narrowing()).ballots()
+        unsure = {name for name, each in self._samples.items() if not self._viewer.may_see(each)}
+        hidden = unsure.difference(self._all_on(unsure).ballots())
         samples = [sample for ballot, sample in self._samples.items() if ballot not in hidden]
+        named = {each.principal for each in samples if not ballots.is_pooled(each)}
+        if pooled := [name for name, each in self._samples.items() if ballots.is_pooled(each)]:
+            named.update(self._all_on(pooled).proposers(_MOST_PROPOSERS + 1))
         return Choices(
             types=sorted({each.type for each in samples}),
-            principals=sorted({each.principal for each in samples}),
+            principals=None if pooled and len(named) > _MOST_PROPOSERS else sorted(named),
             rules=sorted({rule for each in samples for rule in _rules_of(each)}),
             currencies=set(filter(None, map(_currency_of, samples))),
         )
+
+    def _all_on(self, names: Iterable[str]) -> Queue:
+        return self._queue(dict.fromkeys(names, Need(True, frozenset())), Narrowing())
 
     def _needs(self, narrowing: Narrowing) -> dict[str, Need]:
         filters = narrowing.filters
@@ -82,7 +92,7 @@ class Ballots:
             ballot: ballots.need_for(self._viewer, sample, self._uow.principals)
             for ballot, sample in self._samples.items()
             if filters.type in (None, sample.type)
-            and filters.principal in (None, sample.principal)
+            and (not filters.principal or _may_be_by(filters.principal, sample))
             and narrowing.rule in (None, *_rules_of(sample))
             and (narrowing.amounts is None or _currency_of(sample) in narrowing.amounts)
         }
@@ -99,11 +109,17 @@ class Ballots:
             narrowing.amounts[currency] if narrowing.amounts and currency else Span(),
             tuple(self._viewer.resources_of(sample.type)),
             has_long_resources=ballots.resource_of(sample) is None,
+            proposer=narrowing.filters.principal if ballots.is_pooled(sample) else None,
         )
 
 
 def as_ruled_today(uow: UnitOfWork, effect: Effect) -> Effect:
     return ballots.as_ruled_today(effect, uow.catalog.rules_for(effect.type))
+
+
+def _may_be_by(principal: str, sample: Effect) -> bool:
+    """Whether the sample's ballot can have an effect that this principal proposed."""
+    return ballots.is_pooled(sample) or sample.principal == principal
 
 
 def _rules_of(effect: Effect) -> list[str]:

@@ -49,8 +49,8 @@ class Progress:
 
 
 @reads
-def choices(uow: UnitOfWork, credential: Credential) -> Choices:
-    return Ballots.load(uow, uow.caller(credential)).choices()
+def choices(uow: UnitOfWork, credential: Credential, tenant: str | None) -> Choices:
+    return Ballots.load(uow, uow.caller(credential), tenant).choices()
 
 
 @reads
@@ -63,7 +63,7 @@ def inbox(
     limit: int,
 ) -> Inbox:
     viewer = uow.caller(credential)
-    ballots = Ballots.load(uow, viewer)
+    ballots = Ballots.load(uow, viewer, narrowing.filters.tenant)
     mine, others = ballots.mine(narrowing).pinned(), ballots.for_others(narrowing).pinned()
     counts = mine.count(), others.count()
     shown = others if for_others else mine
@@ -83,7 +83,8 @@ def inbox(
 
 @reads
 def arrivals(uow: UnitOfWork, credential: Credential, narrowing: Narrowing, newest: int) -> Count:
-    return Ballots.load(uow, uow.caller(credential)).mine(narrowing).since(newest).count()
+    ballots = Ballots.load(uow, uow.caller(credential), narrowing.filters.tenant)
+    return ballots.mine(narrowing).since(newest).count()
 
 
 @reads
@@ -92,7 +93,7 @@ def progress(
 ) -> Progress:
     viewer = uow.caller(credential)
     effect = uow.find(viewer, effect_id).effect
-    queue = Ballots.load(uow, viewer).mine(narrowing).pinned()
+    queue = Ballots.load(uow, viewer, narrowing.filters.tenant).mine(narrowing).pinned()
     place = store.place_of(uow.tx, effect.id, effect.expires_at)
     rest = queue.without(effect.id)
     following = rest.after(place).first(1) or rest.first(1)

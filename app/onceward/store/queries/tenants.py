@@ -25,8 +25,12 @@ def named(tx: Transaction, names: Collection[str]) -> list[Tenant]:
     return [formats.decode(_JSON, document) for document in found.scalars()]
 
 
-def page(tx: Transaction, viewer: Principal, paging: Paging) -> tuple[list[Tenant], str | None]:
+def page(
+    tx: Transaction, viewer: Principal, paging: Paging, part_of_name: str | None = None
+) -> tuple[list[Tenant], str | None]:
     query = tenants.select().where(*overseen_by(tx, viewer, tenants.c.name))
+    if part_of_name:
+        query = query.where(tx.dialect.contains(tenants.c.folded, part_of_name.lower()))
     rows, cursor = page_by(tx, query, tenants.c.folded, paging)
     return [formats.decode(_JSON, row.document) for row in rows], cursor
 

@@ -19,6 +19,10 @@ FINISHED = (
 )
 HOUR_CREATED = "created_at / 3600000000"
 KEPT_REFUSAL = "kind = 'proposal_refused' AND payload IS NOT NULL"
+_OF_BALLOT = (
+    *("ballot", "alarm_at", "position"),
+    *("amount", "ballot_subject", "ballot_resource", "principal"),
+)
 
 
 class EffectRow(Row, table=True):
@@ -52,10 +56,11 @@ class EffectRow(Row, table=True):
             text(f"({HOUR_CREATED})"),
             *("state", "type", "unit", "decimals", "amount", "created_at"),
         ),
-        index_where_set(
-            "effects_ballot",
-            *("ballot", "alarm_at", "position", "amount", "ballot_subject", "ballot_resource"),
-            column="ballot",
+        index_where_set("effects_ballot", *_OF_BALLOT, "tenant", column="ballot"),
+        index_where(
+            "effects_tenant_ballot",
+            *("tenant", *_OF_BALLOT),
+            holds="tenant IS NOT NULL AND ballot IS NOT NULL",
         ),
         index_where("effects_finished", "updated_at", holds=FINISHED),
     )

@@ -1,4 +1,4 @@
-"""Pending effects by deadline. Every query follows the index of ballots."""
+"""Pending effects by deadline. Every query follows an index of ballots."""
 
 import re
 from collections import defaultdict
@@ -29,6 +29,7 @@ from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import STEP_STATES
 from onceward.store.engine.database import Transaction
+from onceward.store.queries import tenants
 from onceward.store.queries.effects import decode
 from onceward.store.queries.lists.listing import column, matching
 from onceward.store.times import to_micros
@@ -84,6 +85,8 @@ class Share(NamedTuple):
     resources: tuple[str, ...]
     """The patterns of the viewer's scopes for the ballot's type."""
     has_long_resources: bool
+    proposer: str | None
+    """The only one that is wanted from a pooled ballot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +101,7 @@ class Queue:
         """The unexpired effects in these shares of their ballots, which have the search term."""
         alike = defaultdict[Share, list[str]](list)
         for ballot, share in shares.items():
-            if share.need.as_a_rule or share.need.except_for:
+            if not share.need.never_holds:
                 alike[share].append(ballot)
         if not alike:
             return cls(tx, (false(),))
@@ -155,6 +158,10 @@ class Queue:
     def ballots(self) -> list[str]:
         return list(self._tx.execute(self._select(column.ballot).distinct()).scalars())
 
+    def proposers(self, limit: int) -> list[str]:
+        query = self._select(column.principal).distinct().limit(limit)
+        return list(self._tx.execute(query).scalars())
+
     def totals(self) -> tuple[Charge, ...]:
         """Reads a row for each effect, so it is for a queue whose count is not capped."""
         rows = self._tx.execute(self._select(column.amount, column.unit, column.decimals))
@@ -176,14 +183,15 @@ class Queue:
         return select(*columns).select_from(column.id.table).where(and_(*self._conditions))
 
 
-def samples(tx: Transaction) -> dict[str, Effect]:
-    """One effect of each ballot. It hops along the index, from each ballot to the next."""
-    least = select(func.min(column.ballot).label("ballot")).where(column.ballot.is_not(None))
+def samples(tx: Transaction, viewer: Principal) -> dict[str, Effect]:
+    """One effect of each ballot in the viewer's tenants. It hops along the index of ballots."""
+    in_reach = column.ballot.is_not(None), *tenants.overseen_by(tx, viewer, column.tenant)
+    least = select(func.min(column.ballot).label("ballot")).where(*in_reach)
     hops = least.cte("hops", recursive=True)
     following = least.where(column.ballot > hops.c.ballot).scalar_subquery()
     hops = hops.union_all(select(following).where(hops.c.ballot.is_not(None)))
     # The order keeps PostgreSQL from scanning the table in the hope of an early match.
-    one = select(column.position).where(column.ballot == hops.c.ballot)
+    one = select(column.position).where(column.ballot == hops.c.ballot, *in_reach)
     one = one.order_by(column.alarm_at).limit(1).correlate(hops)
     positions = tx.execute(select(one.scalar_subquery()).select_from(hops)).scalars().all()
     query = select(column.ballot, column.id, column.document)
@@ -202,9 +210,10 @@ def place_of(tx: Transaction, effect_id: str, deadline: datetime | None) -> Plac
 
 
 def _within(tx: Transaction, share: Share) -> Iterator[ColumnElement[bool]]:
-    if share.need.except_for:
-        excepted = column.ballot_subject.in_(share.need.except_for)
-        yield ~excepted if share.need.as_a_rule else excepted
+    if share.need.except_for or share.need.own:
+        yield _holds(share.need)
+    if share.proposer:
+        yield column.principal == share.proposer
     if share.amounts.least is not None:
         yield column.amount >= _long(share.amounts.least)
     if share.amounts.most is not None:
@@ -212,6 +221,15 @@ def _within(tx: Transaction, share: Share) -> Iterator[ColumnElement[bool]]:
     if "*" not in share.resources:
         resource = column.resource if share.has_long_resources else column.ballot_resource
         yield or_(false(), *(tx.dialect.glob(resource, each) for each in share.resources))
+
+
+def _holds(need: Need) -> ColumnElement[bool]:
+    excepted = column.ballot_subject.in_(need.except_for) if need.except_for else false()
+    by_subject = ~excepted if need.as_a_rule else excepted
+    if not need.own:
+        return by_subject
+    own = column.principal.in_(need.own)
+    return or_(own, by_subject) if need.if_own else and_(~own, by_subject)
 
 
 def _long(number: int) -> ColumnElement[int]:
