@@ -41,6 +41,8 @@ def test_the_claim_is_the_attempt(world, worker):
         "arguments": {"customer": "ada", "amount": 100},
         "ref": effect["ref"],
         "effect_id": effect["id"],
+        "tenant": None,
+        "account": None,
         "attempt": 1,
         "seconds_left": approx(30, abs=5),
     }
