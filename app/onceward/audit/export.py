@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 
 from pydantic import BaseModel
 
@@ -34,8 +35,7 @@ def export_lines(
     since: datetime | None,
     until: datetime | None,
 ) -> Iterator[str]:
-    # GOVERN waits for every write in flight, so no event of the period can commit afterwards.
-    now = database.transact(Access.GOVERN, lambda tx: tx.now) + timedelta.resolution
+    now = settled_time(database)
     until = min(until or now, now)
     if since and since > until:
         raise Invalid.at("since", "the period has not begun")
@@ -44,15 +44,36 @@ def export_lines(
         format="onceward-export-1", namespace=namespace, since=since, until=until, configs=in_force
     )
     named: set[str | None] = {each.digest for each in in_force}
-    yield (line := _line(header))
-    digest, count = hashlib.sha256(line.encode()), 0
-    for event in _events(database, since or EPOCH, until):
-        yield (line := _line(event))
+
+    def events() -> Iterator[Exported]:
+        for event in _events(database, since or EPOCH, until):
+            named.add(history.config_in(event.changes))
+            yield event
+
+    def texts() -> dict[str, str]:
+        return {each: _text(database, each) for each in sorted(filter(None, named))}
+
+    yield from signed_lines(header, events(), key, texts)
+
+
+def settled_time(database: Database) -> datetime:
+    """GOVERN waits for every write in flight, so no earlier event can commit afterwards."""
+    return database.transact(Access.GOVERN, lambda tx: tx.now) + timedelta.resolution
+
+
+def signed_lines(
+    header: Header,
+    contents: Iterable[BaseModel],
+    key: AuditKey,
+    texts: Callable[[], dict[str, str]] = dict,
+) -> Iterator[str]:
+    """`texts` is called last, once it is known which configurations the events name."""
+    digest, count = hashlib.sha256(), 0
+    for content in chain([header], contents):
+        yield (line := _line(content))
         digest.update(line.encode())
-        named.add(history.config_in(event.changes))
-        count += 1
-    trailer = Trailer(events=count, sha256=digest.hexdigest(), key=key.public)
-    trailer.configs = {each: _text(database, each) for each in sorted(filter(None, named))}
+        count += isinstance(content, Exported)
+    trailer = Trailer(events=count, sha256=digest.hexdigest(), key=key.public, configs=texts())
     trailer.signature = key.sign(trailer.signed.message)
     yield _line(trailer)
 
@@ -91,7 +112,7 @@ def _events(database: Database, since: datetime, until: datetime) -> Iterator[Ex
                 wanted[row.position] = previous
             seq, previous = row.seq, row.hash
         if wanted:
-            yield from map(_exported, _entries(database, list(wanted)), wanted.values())
+            yield from map(exported, _entries(database, list(wanted)), wanted.values())
 
 
 def _times(database: Database, after: tuple[str, int]) -> Sequence[AnyRow]:
@@ -105,7 +126,7 @@ def _entries(database: Database, positions: Sequence[int]) -> list[Entry]:
         raise Unsignable(f"An event cannot be read: {fault}") from None
 
 
-def _exported(entry: Entry, previous: str) -> Exported:
+def exported(entry: Entry, previous: str) -> Exported:
     if fault := history.entry_fault(entry, previous):
         raise Unsignable(f"{entry.stream}: {fault}")
     return Exported(

@@ -12,6 +12,7 @@ from onceward.audit.report import Report
 from onceward.contract.configs import AppliedConfig
 from onceward.contract.display import SHORT_DIGEST
 from onceward.contract.primitives import JsonObject
+from onceward.contract.tenants import Tenant
 from onceward.domain.admin.config_history import text_fault
 from onceward.domain.effect import history
 
@@ -25,6 +26,18 @@ class Header(BaseModel):
     until: AwareDatetime
     configs: list[AppliedConfig] = []
     """Those that were in force in the period. The first release's exports have none."""
+
+
+class TenantHeader(Header):
+    """A tenant's export has no configuration's text, since a text may speak of other tenants."""
+
+    tenant: Tenant
+
+
+class ExportedEffect(BaseModel):
+    """In a tenant's export, an effect as the API shows it. Only the signature protects it."""
+
+    effect: JsonObject
 
 
 class Exported(BaseModel):
@@ -77,7 +90,7 @@ def verify_export(lines: Iterable[str], report: Report, trusted: Collection[str]
             report.add(where, "it comes after the signature")
             break
         if not header:
-            if not (header := _parsed(Header, line)):
+            if not (header := _parsed(TenantHeader, line) or _parsed(Header, line)):
                 report.add(where, "it is not the header of an Onceward export")
                 return None
         elif event := _parsed(Exported, line):
@@ -85,6 +98,8 @@ def verify_export(lines: Iterable[str], report: Report, trusted: Collection[str]
             report.events += 1
             named.add(_config_of(event))
             last = event
+        elif isinstance(header, TenantHeader) and _parsed(ExportedEffect, line):
+            report.effects += 1
         elif trailer := _parsed(Trailer, line):
             continue
         else:
@@ -93,6 +108,8 @@ def verify_export(lines: Iterable[str], report: Report, trusted: Collection[str]
     report.add("the export", _trailer_fault(trailer, report.events, digest.hexdigest(), trusted))
     if header and trailer:
         named |= {each.digest for each in header.configs}
+        if isinstance(header, TenantHeader):
+            named.clear()
         _check_texts(set(filter(None, named)), trailer.configs, report)
     return header
 

@@ -28,6 +28,12 @@ def history_fault(entries: Sequence[Entry]) -> str | None:
     return history.first_fault(entries)
 
 
+def filing_fault(entries: Sequence[Entry], effect: Effect) -> str | None:
+    """An event under another tenant, or under none, would be missing from its tenant's feed."""
+    misfiled = next((each for each in entries if each.tenant != effect.tenant), None)
+    return f"event {misfiled.seq} is filed under the wrong tenant" if misfiled else None
+
+
 def row_fault(row: AnyRow, effect: Effect, settings: TypeSettings, head: str) -> str | None:
     """`effect` and `head` are what its events add up to."""
     columns = (

@@ -212,6 +212,7 @@ def _check_effect(
         entries = [events.entry_of(event) for event in stream]
         fault = rows.history_fault(entries)
         effect = history.rebuild(entries, baseline.timeline.at_position)
+        fault = fault or rows.filing_fault(entries, effect)
         fault = fault or rows.row_fault(row, effect, uow.type_of(effect).settings, entries[-1].hash)
         if not (known := sum(map(baseline.had, stream))):
             return _Checked(fault, Counter())

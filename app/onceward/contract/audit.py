@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool
 
 from onceward.contract.open_enum import OpenEnum
 from onceward.contract.primitives import MAX_PAGE, Name, Reason, Request, View
+from onceward.contract.tenants import TenantName
 from onceward.contract.views import Event
 from onceward.contract.vocabulary import State
 
@@ -28,6 +29,8 @@ class Feed(View):
 class Erase(Request):
     subject: Name
     """The subject, spelt exactly as it is in the effects."""
+    tenant: TenantName | None = None
+    """Erases only within this tenant. It is implied if the caller is bound to just one."""
     reason: Reason
     """The reason stays in the history, so name the erasure request and not the person."""
     preview: StrictBool = False

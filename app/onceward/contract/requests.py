@@ -25,7 +25,7 @@ from onceward.contract.vocabulary import NextStep, Outcome, Role, State
 
 Scope = Annotated[str, StringConstraints(max_length=255, pattern=r"^[^:\x00]+:[^\x00]+$")]
 """`TYPE_GLOB:RESOURCE_GLOB`, where `*` stands for any text."""
-Grouping = Literal["state", "outcome", "type", "provider", "owner", "next_step"]
+Grouping = Literal["state", "outcome", "type", "provider", "owner", "next_step", "tenant"]
 _Amount = Annotated[int, Field(ge=0, lt=2**63)]
 
 

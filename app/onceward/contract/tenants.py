@@ -44,4 +44,6 @@ class Tenant(View):
     name: str
     vars: JsonObject
     disabled: bool = False
+    erased: bool = False
+    """It stays disabled, and keeps its name, so that no new customer inherits its effects."""
     created_at: datetime

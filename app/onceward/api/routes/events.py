@@ -22,6 +22,6 @@ async def read_feed(caller: Caller, query: Annotated[FeedQuery, Query()]) -> Fee
 @routes.post("/erasures")
 async def erase_subject(caller: Caller, request: Erase) -> Erasure:
     """Admin. Erases the payloads of one subject's finished effects, for good."""
-    admin = await caller.call(erasure.eraser)
+    admin, request = await caller.call(erasure.as_allowed, request)
     database = caller.service.database
     return await asyncio.to_thread(erasure.erase_subject, caller.ledger, database, admin, request)

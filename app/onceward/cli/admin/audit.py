@@ -28,6 +28,7 @@ Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", dir_okay=False, help="A new file, in place of standard output."),
 ]
+Preview = Annotated[bool, typer.Option("--preview", help="Only say what would go.")]
 _WHY_LEFT = {
     "open": "it is not closed",
     "watched": "its evidence is still being watched",
@@ -76,7 +77,7 @@ def checkpoint(output: Output = None) -> None:
     from onceward.audit.checkpoints import make_checkpoint
 
     with opened(must_exist=True) as service:
-        made = make_checkpoint(service.ledger, _signing_key(service))
+        made = make_checkpoint(service.ledger, signing_key(service))
     _write([json.dumps(made.model_dump(), indent=2) + "\n"], output)
 
 
@@ -84,7 +85,7 @@ def checkpoint(output: Output = None) -> None:
 def key() -> None:
     """Print the public key that checkpoints and exports are checked with."""
     with opened(must_exist=True) as service:
-        say(_signing_key(service).public)
+        say(signing_key(service).public)
 
 
 @app.command()
@@ -96,17 +97,14 @@ def export(
     output: Output = None,
 ) -> None:
     """Write a period's events as signed JSON Lines, which can be checked offline."""
-    from onceward.audit.export import Unsignable, export_lines
+    from onceward.audit.export import export_lines
 
     start, end = times.past(since, "--since"), times.past(until, "--until")
     if start and end and end <= start:
         raise refuse("--until", "it must come after --since, and is not part of the period")
     with opened(must_exist=True) as service:
-        try:
-            signer = _signing_key(service)
-            _write(export_lines(service.database, service.namespace, signer, start, end), output)
-        except Unsignable as fault:
-            fail(f"{fault}. The export was not signed. Run `onceward audit verify`.")
+        signer = signing_key(service)
+        write_export(export_lines(service.database, service.namespace, signer, start, end), output)
 
 
 @app.command()
@@ -115,25 +113,44 @@ def erase(
     reason: Annotated[
         str, typer.Option(help="It stays in the history, so name the request, not the person.")
     ] = "The subject's payloads were erased on request.",
-    preview: Annotated[bool, typer.Option("--preview", help="Only say what would go.")] = False,
+    tenant: Annotated[str | None, typer.Option(help="Erase only within this tenant.")] = None,
+    preview: Preview = False,
     yes: Yes = False,
 ) -> None:
     """Erase the payloads of one subject's finished effects, for good."""
     from onceward.contract.audit import Erase
+    from onceward.contract.validation import validated
     from onceward.ledger.admin.erasure import erase_subject
 
-    request = Erase(subject=subject, reason=reason)
+    request = validated(Erase, {"subject": subject, "tenant": tenant, "reason": reason})
     with opened(must_exist=True) as service:
+
+        def run(preview: bool) -> "Erasure":
+            asked = request.model_copy(update={"preview": preview})
+            _show(found := erase_subject(service.ledger, service.database, actor(), asked))
+            return found
+
         if preview or not yes:
-            asked = request.model_copy(update={"preview": True})
-            found = erase_subject(service.ledger, service.database, actor(), asked)
-            _show(found)
+            found = run(preview=True)
             if preview or not (found.effects or found.refusals):
                 return
-            if not sys.stdin.isatty():
-                fail("Nothing was erased. Pass --yes to go ahead.")
-            typer.confirm("This cannot be undone. Erase them?", abort=True)
-        _show(erase_subject(service.ledger, service.database, actor(), request))
+            confirm_erasure()
+        run(preview=False)
+
+
+def confirm_erasure() -> None:
+    if not sys.stdin.isatty():
+        fail("Nothing was erased. Pass --yes to go ahead.")
+    typer.confirm("This cannot be undone. Erase them?", abort=True)
+
+
+def write_export(lines: Iterable[str], output: Path | None) -> None:
+    from onceward.audit.export import Unsignable
+
+    try:
+        _write(lines, output)
+    except Unsignable as fault:
+        fail(f"{fault}. The export was not signed. Run `onceward audit verify`.")
 
 
 def _verify_database(files: list[Path], report: "Report", trusted: list[str]) -> str:
@@ -153,7 +170,7 @@ def _verify_database(files: list[Path], report: "Report", trusted: list[str]) ->
 
 
 def _verify_export(file: Path, report: "Report", trusted: list[str]) -> str:
-    from onceward.audit.export_file import verify_export
+    from onceward.audit.export_file import TenantHeader, verify_export
     from onceward.contract.primitives import format_time
 
     try:
@@ -163,6 +180,9 @@ def _verify_export(file: Path, report: "Report", trusted: list[str]) -> str:
         fail(f"{file} is not in UTF-8. Export with --output, which no shell re-encodes.")
     if not header:
         return "nothing"
+    if isinstance(header, TenantHeader):
+        counts = f"{counted(report.events, 'event')} and {counted(report.effects, 'effect')}"
+        return f"{counts} of the tenant {header.tenant.name} in {header.namespace}"
     since = format_time(header.since) if header.since else "the start"
     period = f"from {since} until {format_time(header.until)}"
     return f"{counted(report.events, 'event')} of {header.namespace}, {period}"
@@ -177,7 +197,7 @@ def _read_checkpoint(file: Path) -> "Checkpoint":
         fail(f"{file} is not a checkpoint. `onceward audit checkpoint` writes one.")
 
 
-def _signing_key(service: "Service") -> "AuditKey":
+def signing_key(service: "Service") -> "AuditKey":
     if not service.audit_keys:
         fail("There is no key to sign with. Set ONCEWARD_AUDIT_KEY or ONCEWARD_SIGNING_KEY.")
     return service.audit_keys[0]
@@ -204,10 +224,14 @@ def _show(erasure: "Erasure") -> None:
     if not (erasure.effects or erasure.refusals or erasure.left):
         say("Nothing is held for this subject. Subjects match exactly, letter case included.")
         return
+    show_erasure(erasure)
+    say("Keys, amounts, times, actors and runs' data stay.")
+
+
+def show_erasure(erasure: "Erasure") -> None:
     counts = f"{counted(erasure.effects, 'effect')} and {counted(erasure.refusals, 'refusal')}"
     say(f"{'Would erase' if erasure.preview else 'Erased'} the payloads of {counts}.")
     for left in erasure.left:
         say(f"Left for now: {left.id} ({left.state}), since {_WHY_LEFT[left.why]}.")
     for budget in erasure.budgets:
         say(f"The budget {budget} keeps the share's name and total until its window ends.")
-    say("Keys, amounts, times, actors and runs' data stay.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from onceward.cli import rendering
-from onceward.cli.admin import tenant_vars
+from onceward.cli.admin import tenant_data, tenant_vars
 from onceward.cli.remote import AsJson, connect
 from onceward.cli.rendering import Column, moment
 
@@ -96,3 +96,7 @@ def _report(tenant: "Tenant", as_json: bool) -> None:
 
 def _row(tenant: "Tenant") -> tuple[str | None, ...]:
     return tenant.name, "disabled" if tenant.disabled else "enabled", moment(tenant.created_at)
+
+
+app.command()(tenant_data.export)
+app.command()(tenant_data.erase)

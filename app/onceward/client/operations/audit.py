@@ -13,9 +13,11 @@ def read_feed(cursor: str | None = None, *, limit: int = 100) -> Flow[Feed]:
     return fetch(Feed, Call("GET", "/v1/events", query=query))
 
 
-def erase_subject(subject: str, *, reason: str, preview: bool = False) -> Flow[Erasure]:
+def erase_subject(
+    subject: str, *, reason: str, preview: bool = False, tenant: str | None = None
+) -> Flow[Erasure]:
     """Erases the payloads of the subject's finished effects, for good. `preview` only counts."""
-    body = encode(Erase, subject=subject, reason=reason, preview=preview)
+    body = encode(Erase, subject=subject, reason=reason, preview=preview, tenant=tenant)
     return fetch(Erasure, Call("POST", "/v1/erasures", body))
 
 

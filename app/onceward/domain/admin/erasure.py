@@ -1,5 +1,6 @@
 """Erasing what may be personal from an effect that no longer needs it."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -10,6 +11,8 @@ from onceward.domain.effect.context import Context
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import ERASABLE, Effect
 from onceward.domain.limits import budgets
+
+_EFFECT_ID = re.compile("eff_[0-9a-z]+")
 
 
 def need_for(effect: Effect, *, watched: bool, depended_on: bool) -> Need | None:
@@ -43,3 +46,8 @@ def erase(
 def concerns(refusal: EventData, subject: str, effects: Collection[str]) -> bool:
     """Whether it was proposed for the subject, or refused because of one of their effects."""
     return refusal.subject == subject or refusal.effect in effects
+
+
+def tells_of(key: str, effects: Collection[str]) -> bool:
+    """The key of a notification names its cause, and that of an update names its message."""
+    return any(id in effects for id in _EFFECT_ID.findall(key))

@@ -20,6 +20,7 @@ from onceward.contract.vocabulary import EventKind, State
 from onceward.domain.effect.draft import Change
 from onceward.domain.effect.model import ERASABLE, Effect
 from onceward.domain.effect.provenance import DECISIONS, Provenance
+from onceward.domain.tenants import streams
 
 GENESIS = ""
 EFFECT_JSON = TypeAdapter(Effect)
@@ -43,6 +44,8 @@ class Entry:
     """JSON: a salt, the event's data and the erasable fields that it set. None once erased."""
     payload_digest: str
     hash: str
+    tenant: str | None = None
+    """Whose it is. This only finds events, and never decides who may read them."""
     position: int = field(default=0, compare=False)
     """Its place among all events, once it is stored."""
 
@@ -72,7 +75,8 @@ def entry_for(change: Change, previous_hash: str, salt: str) -> Entry:
     lasting = to_json({name: values[name] for name in names - ERASABLE} | named).decode()
     erasable = to_json({name: values[name] for name in names & ERASABLE}).decode()
     header = (effect.id, effect.version, change.kind, effect.state, effect.updated_at, change.actor)
-    return _seal(header, lasting, _payload(salt, change.data, erasable), previous_hash)
+    payload = _payload(salt, change.data, erasable)
+    return _seal(header, lasting, payload, previous_hash, effect.tenant)
 
 
 def service_entry(
@@ -88,7 +92,9 @@ def service_entry(
     """The next event of a stream that is about the service itself, after (`seq`, `hash`)."""
     header = (stream, previous[0] + 1, kind, None, at, actor)
     changes = to_json(_naming(kind, config)).decode()
-    return _seal(header, changes, _payload(salt, data, "{}"), previous[1])
+    return _seal(
+        header, changes, _payload(salt, data, "{}"), previous[1], streams.tenant_of(stream)
+    )
 
 
 def config_in(changes: str) -> str | None:
@@ -184,9 +190,9 @@ def _payload(salt: str, data: EventData, changes: str) -> str:
     return f'{{"salt":"{salt}","data":{particulars},"changes":{changes}}}'
 
 
-def _seal(header: _Header, changes: str, payload: str, previous_hash: str) -> Entry:
+def _seal(header: _Header, changes: str, payload: str, previous: str, tenant: str | None) -> Entry:
     digest = _sha256(payload)
-    return Entry(*header, changes, payload, digest, link(previous_hash, header, changes, digest))
+    return Entry(*header, changes, payload, digest, link(previous, header, changes, digest), tenant)
 
 
 def _sha256(text: str) -> str:

@@ -29,7 +29,7 @@ KEPT_FOR = timedelta(days=30)
 _UNSTARTED_KEPT_FOR = timedelta(days=1)
 _NEVER = datetime.max.replace(tzinfo=UTC)
 _IMPERSONAL_FILTERS = {
-    *("state", "outcome", "type", "provider", "principal", "owner", "situation"),
+    *("state", "outcome", "type", "provider", "principal", "owner", "situation", "tenant"),
     *("needs_operator", "unresolved", "next_step", "since", "until"),
     *("unit", "min_amount", "max_amount", "decimals", "config", "automatic", "asserted"),
 }
@@ -60,6 +60,8 @@ class Group:
     scopes: tuple[str, ...]
     """Those of its maker at the preview. They decide who else may see it."""
     task: str | None
+    tenants: tuple[str, ...] = ()
+    """What its maker was bound to. These too decide who may see it."""
     filters: JsonObject | None
     count: int
     totals: tuple[Charge, ...]

@@ -1,12 +1,13 @@
-"""Erases payloads: those that are past their retention, and one subject's on request."""
+"""Erases payloads: those that are past their retention, and a subject's or a tenant's."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from onceward.contract.audit import Erase, Erasure, Left
 from onceward.contract.primitives import format_duration
+from onceward.contract.problems import Invalid
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, Role
 from onceward.domain.admin import erasure
@@ -15,6 +16,7 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE
 from onceward.domain.limits import budgets, windows
 from onceward.ledger.admin import raises
+from onceward.ledger.admin.erasable import Selection, effects_of, refusals_of
 from onceward.ledger.core import journal
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.save import save
@@ -40,31 +42,44 @@ class _Erased:
 
 
 @reads
-def eraser(uow: UnitOfWork, credential: Credential) -> str:
-    return uow.caller(credential, Role.ADMIN).name
+def as_allowed(uow: UnitOfWork, credential: Credential, request: Erase) -> tuple[str, Erase]:
+    """The admin's name, and the request within their tenants."""
+    admin = uow.caller(credential, Role.ADMIN)
+    tenant = request.tenant or admin.only_tenant
+    if not admin.oversees(tenant):
+        raise Invalid.at("tenant", f"name one of the tenants of {admin.name}")
+    return admin.name, request.model_copy(update={"tenant": tenant})
 
 
 def erase_subject(ledger: Ledger, database: Database, actor: str, request: Erase) -> Erasure:
-    """Runs many short transactions on this thread. If it breaks off, a repeat does the rest."""
-    ids, total = ledger.run(_effects_of, request.subject), _Erased()
-    # Refusals go first, because once the effects are erased nothing says whose they were.
-    refusals = _refusals_of(ledger, request.subject, set(ids))
+    selection = Selection(request.subject, request.tenant)
+    done = erase_selected(ledger, selection, actor, request.reason, preview=request.preview)
     if not request.preview:
+        database.dialect.drop_old_pages()
+    return done
+
+
+def erase_selected(
+    ledger: Ledger, selection: Selection, actor: str, reason: str, *, preview: bool
+) -> Erasure:
+    """Runs many short transactions on this thread. If it breaks off, a repeat does the rest."""
+    ids, total = effects_of(ledger, selection), _Erased()
+    # Refusals go first, because once the effects are erased nothing says whose they were.
+    refusals = refusals_of(ledger, selection, set(ids))
+    if not preview:
         for start in range(0, len(refusals), MOST_AT_ONCE):
-            positions = refusals[start : start + MOST_AT_ONCE]
-            ledger.run(_erase_refusals, positions, actor, request.reason)
-    erase = UseCase(Access.READ if request.preview else Access.WRITE, _erase_effects)
+            ledger.run(_erase_refusals, refusals[start : start + MOST_AT_ONCE], actor, reason)
+    erase = UseCase(Access.READ if preview else Access.WRITE, _erase_effects)
     for start in range(0, len(ids), MOST_AT_ONCE):
-        done = ledger.run(erase, ids[start : start + MOST_AT_ONCE], actor, request.reason)
+        done = ledger.run(erase, ids[start : start + MOST_AT_ONCE], actor, reason)
         total.erased += done.erased
         total.left += done.left
         total.budgets |= done.budgets
-    if not request.preview:
+    if not preview:
         while ledger.run(forget_idle_shares):
             pass
-        database.dialect.drop_old_pages()
     return Erasure(
-        preview=request.preview,
+        preview=preview,
         effects=total.erased,
         refusals=len(refusals),
         left=total.left,
@@ -115,24 +130,6 @@ def _outlived(uow: UnitOfWork, most: int) -> tuple[list[str], list[int]]:
     refusals = retention.kept_refusals(uow.tx, 0, most)
     old_refusals = [each.position for each in refusals if each.at < limit]
     return retention.finished_before(uow.tx, limit, most), old_refusals
-
-
-@reads
-def _effects_of(uow: UnitOfWork, subject: str) -> list[str]:
-    return retention.of_subject(uow.tx, subject)
-
-
-@reads
-def _refusals_after(uow: UnitOfWork, position: int) -> list[retention.Refusal]:
-    return retention.kept_refusals(uow.tx, position, MOST_EXAMINED)
-
-
-def _refusals_of(ledger: Ledger, subject: str, ids: Collection[str]) -> list[int]:
-    found, last = list[int](), 0
-    while batch := ledger.run(_refusals_after, last):
-        found += [each.position for each in batch if erasure.concerns(each.data, subject, ids)]
-        last = batch[-1].position
-    return found
 
 
 @writes

@@ -1,12 +1,13 @@
 """Adds, changes and lists tenants."""
 
-from onceward.contract.problems import Forbidden, Invalid, NotFound
+from onceward.contract.problems import Forbidden, Invalid, NotFound, WrongState
 from onceward.contract.requests import Paging
 from onceward.contract.tenants import Tenant, TenantChange
 from onceward.contract.values import EventData
 from onceward.contract.views import Page
 from onceward.contract.vocabulary import EventKind, Role
 from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.tenants import streams
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
@@ -24,6 +25,8 @@ def put_tenant(
     before = next(iter(tenants.named(uow.tx, [name])), None)
     if before and before.name != name:
         raise Invalid.at("name", f"it differs from the tenant {before.name} only in letter case")
+    if before and before.erased:
+        raise _was_erased(name)
     known = before or Tenant(name=name, vars={}, created_at=uow.now)
     return _put(uow, admin, known.model_copy(update={"vars": change.vars}), before), not before
 
@@ -48,10 +51,6 @@ def list_tenants(
     return Page(items=found, next_cursor=cursor)
 
 
-def stream_of(name: str) -> str:
-    return f"tenant:{name}"
-
-
 def _staff_admin(uow: UnitOfWork, credential: Credential) -> Principal:
     """Whoever sets a tenant's variables can point it at any account, and can set its limits."""
     admin = uow.caller(credential, Role.ADMIN)
@@ -68,9 +67,17 @@ def _named(uow: UnitOfWork, viewer: Principal, name: str) -> Tenant:
 
 def _put(uow: UnitOfWork, admin: Principal, tenant: Tenant, before: Tenant | None) -> Tenant:
     uow.changes_authority = False  # No node caches tenants.
+    if tenant.erased and not tenant.disabled:
+        raise _was_erased(tenant.name)
     if tenant != before:
         tenants.put(uow.tx, tenant)
         data = EventData(record=tenant.model_dump(mode="json"))
-        note = journal.Note(stream_of(tenant.name), EventKind.TENANT_CHANGED, admin.name, data)
+        note = journal.Note(
+            streams.of_record(tenant.name), EventKind.TENANT_CHANGED, admin.name, data
+        )
         journal.write(uow, note)
     return tenant
+
+
+def _was_erased(name: str) -> WrongState:
+    return WrongState(f"The tenant {name} was erased. Give a new customer a new name.")

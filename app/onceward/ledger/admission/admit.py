@@ -10,6 +10,7 @@ from onceward.domain.admission import dependencies, proposals, refusals
 from onceward.domain.effect import identity
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
+from onceward.domain.tenants import streams
 from onceward.ledger.admission import intake, twin_search
 from onceward.ledger.admission.checks import AdmissionChecks
 from onceward.ledger.admission.intake import KnownEffects, Submission
@@ -158,4 +159,8 @@ def _refusal_note(uow: UnitOfWork, submission: Submission, error: OncewardError)
         effect=problem.effect_id,
         proposal=kept,
     )
-    return journal.Note(journal.REFUSALS + name, EventKind.PROPOSAL_REFUSED, name, data)
+    stream = journal.REFUSALS + name
+    if tenant := uow.tenants.get(proposal.tenant):
+        stream = streams.of_refusals(tenant.name)
+        data = EventData(type=data.type, code=data.code) if tenant.erased else data
+    return journal.Note(stream, EventKind.PROPOSAL_REFUSED, name, data)

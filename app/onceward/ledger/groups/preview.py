@@ -66,6 +66,7 @@ def survey(
         by=maker.name,
         scopes=maker.scopes,
         task=maker.confined_to,
+        tenants=maker.bound_to,
         filters=without_personal_data(filters) if filters else None,
         count=len(chosen),
         totals=_totals(found),

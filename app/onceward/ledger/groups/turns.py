@@ -106,11 +106,13 @@ def after_refusal(uow: UnitOfWork, group: Group, seen: Seen, refusal: OncewardEr
 
 def _why_not_allowed(uow: UnitOfWork, group: Group) -> str | None:
     try:
-        uow.caller(group.credential, *roles_for(group.instruction.step))
+        maker = uow.caller(group.credential, *roles_for(group.instruction.step))
     except Unauthenticated:
         return f"{group.by} was disabled, or the token that started it was revoked."
     except Forbidden as refusal:
         return refusal.problem.detail
+    if (group.tenants or maker.tenants) and not group_steps.get(uow.tx, group.id, maker):
+        return f"The tenants of {group.by} have changed."
     # `caller` knows only the revoked tokens that have not expired.
     token = tokens.get(uow.tx, group.token_id) if group.token_id else None
     return "The token that started it was revoked." if token and token.revoked else None

@@ -64,4 +64,5 @@ def slices_since(
 
 
 def _sees_all(viewer: Principal, types: list[str]) -> bool:
-    return viewer.sees_others and not viewer.confined_to and all(map(viewer.covers_all_of, types))
+    is_confined = viewer.confined_to or viewer.bound_to
+    return viewer.sees_others and not is_confined and all(map(viewer.covers_all_of, types))

@@ -80,6 +80,8 @@ def change_of(uow: UnitOfWork, entry: AppliedConfig) -> Comparison:
 
 def _require_reader(uow: UnitOfWork, credential: Credential) -> None:
     viewer = uow.caller(credential)
+    if viewer.bound_to:
+        raise Forbidden("The configuration is every tenant's, so a bound caller may not read it.")
     if not config_history.may_read(viewer.roles, viewer.scopes):
         raise Forbidden(
             f"This needs the role admin, or auditor with the scope {EVERYTHING}, "

@@ -7,6 +7,7 @@ from onceward.contract.problems import Invalid
 from onceward.contract.vocabulary import Role
 from onceward.domain.authority.principals import EVERYTHING, Credential, Principal
 from onceward.domain.effect.history import is_of_effect
+from onceward.domain.tenants import streams
 from onceward.ledger.core.journal import REFUSALS
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
@@ -17,20 +18,21 @@ MOST_EXAMINED = 2000
 """A page looks no further than this, however few of the events its caller may see."""
 
 _START = "start"
-_CURSOR = re.compile("([0-9]{1,18})-[0-9a-f]{16}")
+_CURSOR = re.compile(r"(?:(?P<stream>[\w.:/-]+)~)?(?P<number>[0-9]{1,18})-(?P<hash>[0-9a-f]{16})")
 
 
 @reads
 def read_feed(uow: UnitOfWork, credential: Credential, query: FeedQuery) -> Feed:
     tx, viewer, cursor = uow.tx, uow.caller(credential), query.cursor or _START
-    links = feed.between(tx, _mark_of(uow, cursor), feed.horizon(tx), MOST_EXAMINED)
-    streams = {link.stream for link in links}
-    visible = feed.effects_among(tx, streams, viewer)
-    visible |= {each for each in streams if not is_of_effect(each) and _may_read(viewer, each)}
+    span = _mark_of(uow, viewer, cursor), feed.horizon(tx), MOST_EXAMINED
+    links = feed.of_tenants(tx, viewer, *span) if viewer.bound_to else feed.between(tx, *span)
+    names = {link.stream for link in links}
+    visible = feed.effects_among(tx, names, viewer)
+    visible |= {each for each in names if not is_of_effect(each) and _may_read(viewer, each)}
     seen = [link for link in links if link.stream in visible]
     page, is_cut = seen[: query.limit], len(seen) > query.limit
     if links:
-        cursor = _cursor_at(page[-1] if is_cut else links[-1])
+        cursor = _cursor_at(viewer, page[-1] if is_cut else links[-1])
     entries = feed.entries_at(tx, [link.mark.position for link in page])
     return Feed(
         items=[entry.view() for entry in entries],
@@ -41,22 +43,33 @@ def read_feed(uow: UnitOfWork, credential: Credential, query: FeedQuery) -> Feed
 
 def _may_read(viewer: Principal, stream: str) -> bool:
     """Who reads the service's own streams. Refusals show proposals, which an admin may not see."""
+    tenant = streams.tenant_of(stream)
+    if not viewer.oversees(tenant):
+        return False
+    of_refusals = stream == streams.of_refusals(tenant) if tenant else stream.startswith(REFUSALS)
     audits_all = Role.AUDITOR in viewer.roles and EVERYTHING in viewer.scopes
-    return audits_all or (Role.ADMIN in viewer.roles and not stream.startswith(REFUSALS))
+    return audits_all or (Role.ADMIN in viewer.roles and not of_refusals)
 
 
-def _cursor_at(link: Link) -> str:
-    """A cursor holds the event's hash too: after a restore, its position may be another's."""
-    return f"{link.mark.position}-{link.hash[:16]}"
+def _cursor_at(viewer: Principal, link: Link) -> str:
+    """A cursor holds the event's hash too: after a restore, its place may be another's.
+
+    A position would tell a bound viewer how many events other tenants have.
+    """
+    place = f"{link.stream}~{link.seq}" if viewer.bound_to else link.mark.position
+    return f"{place}-{link.hash[:16]}"
 
 
-def _mark_of(uow: UnitOfWork, cursor: str) -> Mark:
+def _mark_of(uow: UnitOfWork, viewer: Principal, cursor: str) -> Mark:
     if cursor == _START:
         return Mark()
     if not (parts := _CURSOR.fullmatch(cursor)):
         raise Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
-    link = feed.link_at(uow.tx, int(parts[1]))
-    if not link or _cursor_at(link) != cursor:
+    if parts["stream"]:
+        link = feed.link_in(uow.tx, viewer, parts["stream"], int(parts["number"]))
+    else:
+        link = feed.link_at(uow.tx, int(parts["number"]))
+    if not (link and link.hash.startswith(parts["hash"])):
         raise Invalid.at(
             "cursor",
             "its event is not in this database, which may have been restored from a backup; "

@@ -12,7 +12,7 @@ from onceward.domain.authority import globs
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import SERVICE
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import configs
+from onceward.store.queries import configs, tenants
 from onceward.store.queries.lists import listing
 
 Query = TypeVar("Query", bound=Filters)
@@ -30,6 +30,7 @@ def normalized(uow: UnitOfWork, viewer: Principal, filters: Query) -> Query:
         "provider": _provider,
         "owner": _owner,
         "principal": _principal,
+        "tenant": _tenant,
         "after": _effect_id,
         "config": _config,
     }
@@ -97,13 +98,28 @@ def _owner(uow: UnitOfWork, viewer: Principal, typed: str) -> str:
 
 
 def _principal(uow: UnitOfWork, viewer: Principal, typed: str) -> str:
-    others = (*uow.principals, SERVICE) if viewer.sees_others else ()
+    known = [name for name, each in uow.principals.items() if viewer.knows_of(each)]
+    others = [*known, SERVICE] if viewer.sees_others else []
+    # A tenant keeps the effects of an agent that has since been given to another.
+    if (
+        viewer.bound_to
+        and typed not in known
+        and listing.any_has(uow.tx, viewer, "principal", typed)
+    ):
+        return typed
     return known_name("principal", typed, (), unlisted=(viewer.name, *others))
+
+
+def _tenant(uow: UnitOfWork, viewer: Principal, typed: str) -> str:
+    reaches = viewer.oversees if viewer.sees_others else viewer.acts_for
+    found = [each.name for each in tenants.named(uow.tx, [typed]) if reaches(each.name)]
+    return known_name("tenant", typed, found)
 
 
 def _person(uow: UnitOfWork, viewer: Principal, filters: Filters, typed: str) -> list[str]:
     """Every principal of the person who has this name or e-mail address."""
-    plain, known = typed.strip().casefold(), uow.principals
+    plain = typed.strip().casefold()
+    known = {name: each for name, each in uow.principals.items() if viewer.knows_of(each)}
     found = [known[typed]] if typed in known else []
     found = found or [
         each
@@ -130,7 +146,7 @@ def _require_usable_bounds(filters: Filters) -> None:
 
 
 def _configured_or_stored(
-    uow: UnitOfWork, viewer: Principal, field: listing.Unindexed, typed: str, configured: set[str]
+    uow: UnitOfWork, viewer: Principal, field: listing.Named, typed: str, configured: set[str]
 ) -> str:
     """Only a name that is not configured costs a search, since these columns have no index."""
     if typed in configured or listing.any_has(uow.tx, viewer, field, typed):

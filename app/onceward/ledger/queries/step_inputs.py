@@ -48,7 +48,7 @@ def step_inputs(uow: UnitOfWork, credential: Credential, effect_id: str) -> Step
     may_amend = _may_take(uow, viewer, effect, Step.AMEND)
     return StepInputs(
         type=uow.type_of(effect),
-        owners=_owners(uow, viewer) if is_operator else [],
+        owners=_owners(uow, viewer, effect) if is_operator else [],
         result_readers=_result_readers(uow, viewer, effect) if is_operator else {},
         unchecked=staged.unchecked(effect, changes),
         places=staged.places(effect, changes) if may_amend else [],
@@ -76,12 +76,13 @@ def _staged_behind(uow: UnitOfWork, viewer: Principal, effect: Effect) -> list[E
     return listing.page(uow.tx, viewer, unsent, Paging(limit=_MOST_STAGED))[0]
 
 
-def _owners(uow: UnitOfWork, viewer: Principal) -> list[str]:
-    """The types' owners, and the operators and their groups."""
+def _owners(uow: UnitOfWork, viewer: Principal, effect: Effect) -> list[str]:
+    """The types' owners, and the operators who reach the effect's tenant, and their groups."""
     types = uow.catalog.types
     known = {types[name].spec.owner for name in filter(viewer.sees_type, types)}
     for each in uow.principals.values():
-        if Role.OPERATOR in each.roles and not each.disabled:
+        is_able = Role.OPERATOR in each.roles and not each.disabled and each.oversees(effect.tenant)
+        if is_able and viewer.knows_of(each):
             known |= {each.name, *each.groups}
     return sorted(known)
 

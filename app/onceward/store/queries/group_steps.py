@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, delete, or_, select, true, update
+from sqlalchemy import ColumnElement, and_, delete, or_, select, true, update
 
 from onceward.contract.operating.group_steps import Item, ItemQuery, ResultKind, Seen
 from onceward.contract.requests import Paging
@@ -16,6 +16,7 @@ from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.paging import page_by
+from onceward.store.queries import tenants
 from onceward.store.tables import GroupMemberRow, GroupStepRow, table_of
 from onceward.store.times import to_micros
 
@@ -28,7 +29,7 @@ _UNTRIED = member.result == ResultKind.NOT_TRIED.value
 
 def get(tx: Transaction, id: str, viewer: Principal | None = None) -> Group | None:
     """In a transaction that writes, the group stays locked. Lock it before any effect."""
-    query = select(column.document).where(column.id == id, *_visible_to(viewer))
+    query = select(column.document).where(column.id == id, *_visible_to(tx, viewer))
     document = tx.execute(query if tx.access is Access.READ else query.with_for_update()).scalar()
     return formats.decode(_JSON, document) if document else None
 
@@ -39,6 +40,7 @@ def put(tx: Transaction, group: Group) -> None:
         "principal": group.by,
         "scopes": _joined(group.scopes),
         "task": group.task,
+        "tenants": _spaced(group.tenants) or None,
         "started": group.started_at is not None,
         "due_at": to_micros(group.due_at),
         "forget_at": to_micros(group.forget_at),
@@ -54,7 +56,7 @@ def forget_reasons_for(tx: Transaction, effect_ids: Collection[str]) -> None:
 
 
 def started(tx: Transaction, viewer: Principal, paging: Paging) -> tuple[list[Group], str | None]:
-    query = select(column.id, column.document).where(column.started, *_visible_to(viewer))
+    query = select(column.id, column.document).where(column.started, *_visible_to(tx, viewer))
     rows, cursor = page_by(tx, query, column.id, paging)
     return [formats.decode(_JSON, row.document) for row in rows], cursor
 
@@ -63,6 +65,11 @@ def unended(tx: Transaction) -> list[Group]:
     query = select(column.document).where(or_(~column.started, column.due_at.is_not(None)))
     found = [formats.decode(_JSON, each) for each in tx.execute(query).scalars()]
     return [group for group in found if not group.ended_at]
+
+
+def of_tenant(tx: Transaction, tenant: str) -> str | None:
+    """One of those that were made for this tenant alone."""
+    return tx.execute(select(column.id).where(column.tenants == tenant).limit(1)).scalar()
 
 
 def due(tx: Transaction) -> list[str]:
@@ -154,17 +161,32 @@ def _forget_reasons(tx: Transaction, which: ColumnElement[bool]) -> None:
     tx.execute(update(members).where(which, member.reason.is_not(None)).values(reason=None))
 
 
-def _visible_to(viewer: Principal | None) -> list[ColumnElement[bool]]:
+def _visible_to(tx: Transaction, viewer: Principal | None) -> list[ColumnElement[bool]]:
     """Its maker sees a group step. So do operators and auditors who see all that its maker saw."""
     if not viewer:
         return []
     conditions = [column.task == viewer.confined_to] if viewer.confined_to else []
+    conditions += _within_tenants_of(tx, viewer)
     own = column.principal == viewer.name
     if not {Role.OPERATOR, Role.AUDITOR}.intersection(viewer.roles):
         conditions.append(own)
     elif EVERYTHING not in viewer.scopes:
         conditions.append(or_(own, column.scopes == _joined(viewer.scopes)))
     return conditions
+
+
+def _within_tenants_of(tx: Transaction, viewer: Principal) -> list[ColumnElement[bool]]:
+    """It was made for exactly the viewer's tenants, or for one name or pattern among them."""
+    reaches = tenants.overseen_by if viewer.sees_others else tenants.acted_for_by
+    conditions = reaches(tx, viewer, column.tenants)
+    if not viewer.bound_to:
+        return conditions
+    is_one = ~column.tenants.contains(" ")
+    return [or_(column.tenants == _spaced(viewer.bound_to), and_(is_one, *conditions))]
+
+
+def _spaced(patterns: Sequence[str]) -> str:
+    return " ".join(sorted(set(patterns)))
 
 
 def _joined(scopes: Sequence[str]) -> str:

@@ -141,6 +141,7 @@ class EventRow(Row, table=True):
     __table_args__ = (
         Index("onceward_events_stream", "stream", "seq", unique=True),
         index_where("events_refusals", "position", holds=KEPT_REFUSAL),
+        index_where_set("events_tenant", "tenant", "transaction_id", "position", column="tenant"),
     )
 
     position: int = serial()
@@ -156,6 +157,7 @@ class EventRow(Row, table=True):
     payload: str | None = long_text()
     payload_digest: str
     hash: str
+    tenant: str | None
 
 
 class CheckpointRow(Row, table=True):

@@ -39,6 +39,8 @@ class GroupStepRow(Row, table=True):
     principal: str
     scopes: str = long_text()
     task: str | None
+    tenants: str | None
+    """The patterns that its maker was bound to, with spaces between them."""
     started: bool
     due_at: int | None = big_integer()
     forget_at: int | None = big_integer()

@@ -30,6 +30,7 @@ def append(tx: Transaction, entries: Sequence[Entry]) -> None:
             "payload": entry.payload,
             "payload_digest": entry.payload_digest,
             "hash": entry.hash,
+            "tenant": entry.tenant,
         }
         for entry in entries
     ]
@@ -66,5 +67,6 @@ def entry_of(row: AnyRow) -> Entry:
         payload=row.payload,
         payload_digest=row.payload_digest,
         hash=row.hash,
+        tenant=row.tenant,
         position=row.position,
     )

@@ -11,8 +11,8 @@ from sqlalchemy import BigInteger, ColumnElement, and_, literal, select, true, t
 
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.history import Entry
-from onceward.store.engine.database import Transaction
-from onceward.store.queries import effects
+from onceward.store.engine.database import Query, Transaction
+from onceward.store.queries import effects, tenants
 from onceward.store.queries.history.events import column, entry_of, events
 from onceward.store.queries.lists import listing
 
@@ -29,10 +29,11 @@ class Link(NamedTuple):
 
     mark: Mark
     stream: str
+    seq: int
     hash: str
 
 
-_LINKS = select(column.transaction_id, column.position, column.stream, column.hash)
+_LINKS = select(column.transaction_id, column.position, column.stream, column.seq, column.hash)
 
 
 def horizon(tx: Transaction) -> Mark:
@@ -48,19 +49,46 @@ def end(tx: Transaction) -> Mark:
 
 
 def between(tx: Transaction, after: Mark, through: Mark, most: int | None = None) -> list[Link]:
-    order = _order(tx)
+    return _links(tx, _LINKS, _order(tx), after, through, most)
 
+
+def of_tenants(
+    tx: Transaction, viewer: Principal, after: Mark, through: Mark, most: int
+) -> list[Link]:
+    """`between`, for the events of a bound viewer's tenants. It passes over no other's."""
+    query = _LINKS.where(*tenants.overseen_by(tx, viewer, column.tenant))
+    return _links(tx, query, (column.transaction_id, column.position), after, through, most)
+
+
+def _links(
+    tx: Transaction,
+    query: Query,
+    order: tuple[Any, ...],
+    after: Mark,
+    through: Mark,
+    most: int | None,
+) -> list[Link]:
     def key(mark: Mark) -> ColumnElement[Any]:
         return tuple_(*(literal(getattr(mark, each.key), BigInteger) for each in order))
 
-    query = _LINKS.where(tuple_(*order) > key(after), tuple_(*order) <= key(through))
+    query = query.where(tuple_(*order) > key(after), tuple_(*order) <= key(through))
     rows = tx.execute(query.order_by(*order).limit(most)).all()
-    return [Link(Mark(id, position), stream, hash) for id, position, stream, hash in rows]
+    return [Link(Mark(id, position), *rest) for id, position, *rest in rows]
 
 
 def link_at(tx: Transaction, position: int) -> Link | None:
-    row = tx.execute(_LINKS.where(column.position == position)).first()
-    return Link(Mark(*row[:2]), row.stream, row.hash) if row else None
+    return _link(tx, column.position == position)
+
+
+def link_in(tx: Transaction, viewer: Principal, stream: str, seq: int) -> Link | None:
+    """Only among the events of the viewer's tenants."""
+    own = tenants.overseen_by(tx, viewer, column.tenant)
+    return _link(tx, column.stream == stream, column.seq == literal(seq, BigInteger), *own)
+
+
+def _link(tx: Transaction, *conditions: ColumnElement[bool]) -> Link | None:
+    row = tx.execute(_LINKS.where(*conditions)).first()
+    return Link(Mark(*row[:2]), *row[2:]) if row else None
 
 
 def entries_at(tx: Transaction, positions: Sequence[int]) -> list[Entry]:

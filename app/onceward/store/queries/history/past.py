@@ -5,17 +5,19 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import func, select, text
+from sqlalchemy import ColumnElement, func, literal, select, text
 
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, State
 from onceward.domain.effect.history import Entry
 from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.limits.recent import Membership
+from onceward.domain.tenants.streams import RECORD, REFUSALS
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import memberships
 from onceward.store.queries.effects import column, decode
 from onceward.store.queries.history import events
+from onceward.store.queries.tenants import tenants
 from onceward.store.tables import KEPT_REFUSAL
 from onceward.store.times import from_micros, to_micros
 
@@ -82,8 +84,16 @@ def refusals_at(tx: Transaction, positions: Collection[int]) -> dict[int, tuple[
 
 
 def erased_refusals(tx: Transaction, streams: Collection[str], since: datetime) -> int:
+    """Counts those of these streams, and those of every tenant."""
+    of_tenants = select(literal(RECORD) + tenants.c.name + REFUSALS)
+    return sum(
+        _erased_refusals(tx, _event.stream.in_(each), since) for each in (streams, of_tenants)
+    )
+
+
+def _erased_refusals(tx: Transaction, which: ColumnElement[bool], since: datetime) -> int:
     query = select(func.count()).where(
-        _event.stream.in_(streams),
+        which,
         _event.kind == EventKind.PROPOSAL_REFUSED,
         _event.at >= to_micros(since),
         _event.payload.is_(None),

@@ -9,13 +9,14 @@ from sqlalchemy import and_, delete, exists, or_, select, text, tuple_, update
 
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, State
+from onceward.domain.effect.model import SERVICE
 from onceward.domain.limits.budgets import HELD
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import budgets
 from onceward.store.queries.effects import column, effects
 from onceward.store.queries.history import events
 from onceward.store.queries.queues import dependencies
-from onceward.store.tables import FINISHED, KEPT_REFUSAL
+from onceward.store.tables import FINISHED, KEPT_REFUSAL, RunRow, table_of
 from onceward.store.times import from_micros, to_micros
 
 _dependant = effects.alias("dependant")
@@ -36,6 +37,12 @@ class Refusal(NamedTuple):
     data: EventData
 
 
+class Notice(NamedTuple):
+    position: int
+    id: str
+    key: str
+
+
 def finished_before(tx: Transaction, moment: datetime, most: int) -> list[str]:
     """The ids of finished effects that no unfinished one depends on, oldest first."""
     query = (
@@ -47,9 +54,27 @@ def finished_before(tx: Transaction, moment: datetime, most: int) -> list[str]:
     return list(tx.execute(query).scalars())
 
 
-def of_subject(tx: Transaction, subject: str) -> list[str]:
-    query = select(column.id).where(column.subject == subject).order_by(column.position)
-    return list(tx.execute(query).scalars())
+def selected(tx: Transaction, subject: str | None, tenant: str | None) -> list[str]:
+    """The ids of the effects of a subject, a tenant or both, oldest first."""
+    query = select(column.id).filter_by(**_given(subject=subject, tenant=tenant))
+    return list(tx.execute(query.order_by(column.position)).scalars())
+
+
+def notices_after(tx: Transaction, subject: str | None, after: int, most: int) -> list[Notice]:
+    """The service's own effects that have no tenant."""
+    query = select(column.position, column.id, column.key).filter_by(**_given(subject=subject))
+    query = query.where(column.principal == SERVICE, column.tenant.is_(None))
+    query = query.where(column.position > after).order_by(column.position)
+    return [Notice(*row) for row in tx.execute(query.limit(most))]
+
+
+def has_unerased(tx: Transaction, tenant: str) -> bool:
+    query = select(column.position).where(column.tenant == tenant, ~column.erased)
+    return tx.execute(query.limit(1)).first() is not None
+
+
+def _given(**values: str | None) -> dict[str, str]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def uses(tx: Transaction, ids: Collection[str]) -> dict[str, dict[str, bool]]:
@@ -67,9 +92,12 @@ def drop_payloads(tx: Transaction, streams: Collection[str]) -> None:
     tx.execute(update(events.events).where(*earlier).values(payload=None))
 
 
-def kept_refusals(tx: Transaction, after: int, most: int) -> list[Refusal]:
+def kept_refusals(
+    tx: Transaction, after: int, most: int, tenant: str | None = None
+) -> list[Refusal]:
     kept = events.column
     query = select(kept.position, kept.stream, kept.at, kept.payload)
+    query = query.filter_by(**_given(tenant=tenant))
     query = query.where(text(KEPT_REFUSAL), kept.position > after).order_by(kept.position)
     return [
         Refusal(position, stream, from_micros(at), EventData(**json.loads(payload)["data"]))
@@ -82,6 +110,13 @@ def drop_refusals(tx: Transaction, positions: Collection[int]) -> list[str]:
     kept = events.column
     change = update(events.events).where(kept.position.in_(positions), kept.payload.is_not(None))
     return list(tx.execute(change.values(payload=None).returning(kept.stream)).scalars())
+
+
+def drop_runs(tx: Transaction, tenant: str, most: int) -> int:
+    runs = table_of(RunRow)
+    key, own = (runs.c.principal, runs.c.name), runs.c.tenant == tenant
+    some = select(*key).where(own).limit(most).correlate(None)
+    return int(tx.execute(delete(runs).where(own, tuple_(*key).in_(some))).rowcount)
 
 
 def drop_idle_shares(tx: Transaction, budget: str, oldest_period: str, most: int) -> int:

@@ -33,6 +33,8 @@ def page(
     tx: Transaction, viewer: Principal, filters: Filters, paging: Paging
 ) -> tuple[list[Effect], str | None]:
     """The newest effects come first. Only with no `q` can a page be short and have a cursor."""
+    if viewer.bound_to:
+        return listing.page(tx, viewer, filters, paging.model_copy(update={"order": "desc"}))
     end = _position_in(paging.cursor) if paging.cursor else _end(tx)
     if _is_narrow(filters):
         return listing.page(tx, viewer, filters, _before(end, paging))
@@ -51,7 +53,7 @@ def tally(tx: Transaction, viewer: Principal, filters: Filters) -> tuple[Tally, 
         return added(each.tally for each in totals.slices(tx, viewer, filters)), True
     conditions, *later = listing.in_turn(tx, viewer, filters, "desc")
     is_last = not later
-    if not _is_narrow(filters):
+    if not (viewer.bound_to or _is_narrow(filters)):
         start, end, is_last = _stretch(tx, filters, _end(tx))
         conditions.append(column.position.between(start, end))
     query = select(column.unit, column.decimals, column.amount).where(*conditions)
@@ -76,7 +78,7 @@ def proposers(tx: Transaction) -> list[str]:
 def _is_narrow(filters: Filters) -> bool:
     """Whether few of the effects' rows are read, however many closed effects are stored."""
     named = (filters.q, filters.key, filters.task, filters.subject, filters.resource)
-    related = (filters.run, filters.after)
+    related = (filters.run, filters.after, filters.tenant)
     unresolved = (filters.unresolved, filters.needs_operator, filters.next_step, filters.situation)
     few_states = filters.state and State.VERIFIED not in filters.state
     return any((*named, *related, *unresolved, few_states))

@@ -9,6 +9,7 @@ import sqlmodel
 from sqlalchemy import ColumnElement, and_, false, func, or_, select, true
 
 from onceward.contract.currencies import rescaled
+from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Grouping, Paging
 from onceward.contract.values import Charge
 from onceward.contract.views import SummaryRow
@@ -16,8 +17,8 @@ from onceward.contract.vocabulary import Role, State
 from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
-from onceward.store.engine.database import Transaction
-from onceward.store.paging import page_by_parts, page_in_turn
+from onceward.store.engine.database import Query, Transaction
+from onceward.store.paging import page_by, page_by_parts, page_in_turn
 from onceward.store.queries import tenants
 from onceward.store.queries.effects import decode
 from onceward.store.queries.history import provenance
@@ -29,7 +30,7 @@ from onceward.store.times import from_micros, id_start, to_micros
 column = table_of(EffectRow).c
 dependencies = table_of(DependencyRow).c
 
-Unindexed = Literal["provider", "owner"]
+Named = Literal["provider", "owner", "principal"]
 
 _EQUAL_TO_THEIR_COLUMN = {
     *("outcome", "provider", "key", "tenant", "task", "subject", "resource"),
@@ -43,6 +44,8 @@ def page(
     tx: Transaction, viewer: Principal, filters: Filters, paging: Paging
 ) -> tuple[list[Effect], str | None]:
     query = select(column.position, column.id, column.document)
+    if viewer.bound_to:
+        return _page_within_tenants(tx, viewer, query.where(*matching(tx, viewer, filters)), paging)
     if filters.q:
         turns = [query.where(*each) for each in in_turn(tx, viewer, filters, paging.order)]
         rows, cursor = page_in_turn(tx, turns, column.position, paging)
@@ -52,6 +55,20 @@ def page(
         parts = [query.where(column.state == state.value) for state in set(filters.state)]
         rows, cursor = page_by_parts(tx, parts or [query], column.position, paging)
     return [decode(tx, row.id, row.document) for row in rows], cursor
+
+
+def _page_within_tenants(
+    tx: Transaction, viewer: Principal, query: Query, paging: Paging
+) -> tuple[list[Effect], str | None]:
+    """The cursor is an effect's id, since a position tells how many effects other tenants have."""
+    if paging.cursor:
+        own = tenants.overseen_by(tx, viewer, column.tenant)
+        last = tx.execute(select(column.position).where(column.id == paging.cursor, *own)).scalar()
+        if last is None:
+            raise Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
+        paging = paging.model_copy(update={"cursor": str(last)})
+    rows, more = page_by(tx, query, column.position, paging)
+    return [decode(tx, row.id, row.document) for row in rows], rows[-1].id if more else None
 
 
 def settled_among(tx: Transaction, ids: Collection[str]) -> set[str]:
@@ -83,7 +100,7 @@ def types_ever_configured(tx: Transaction) -> list[str]:
     return list(tx.fetch(sqlmodel.select(TypeVersionRow.name).distinct()))
 
 
-def any_has(tx: Transaction, viewer: Principal, field: Unindexed, value: str) -> bool:
+def any_has(tx: Transaction, viewer: Principal, field: Named, value: str) -> bool:
     """Whether a visible effect has this value. The few unresolved effects are tried first."""
     query = select(column.position).where(column[field] == value, *visible_to(tx, viewer))
     query = query.order_by(column.position.desc()).limit(1)
@@ -91,7 +108,7 @@ def any_has(tx: Transaction, viewer: Principal, field: Unindexed, value: str) ->
     return any(tx.execute(each).first() for each in (unresolved, query))
 
 
-def values_of(tx: Transaction, viewer: Principal, field: Unindexed) -> set[str]:
+def values_of(tx: Transaction, viewer: Principal, field: Named) -> set[str]:
     """The field's distinct values. This is slow: it reads every effect that the viewer may see."""
     query = select(column[field]).where(*visible_to(tx, viewer)).distinct()
     return set(tx.execute(query).scalars())
@@ -99,16 +116,25 @@ def values_of(tx: Transaction, viewer: Principal, field: Unindexed) -> set[str]:
 
 def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[ColumnElement[bool]]:
     given = filters.model_dump(mode="json", include=_EQUAL_TO_THEIR_COLUMN, exclude_none=True)
-    conditions = [column[name] == value for name, value in given.items()]
+    # A tenant's effects are far fewer than those of a shared agent, or of a closed state. A column
+    # in an expression keeps the database from taking its index in place of the tenant's.
+    by_tenant = viewer.bound_to or filters.tenant
+    shared = {"principal"} if by_tenant else set[str]()
+    if by_tenant and any(state.closed for state in filters.state):
+        shared.add("state")
+    compared = {name: column[name].concat("") for name in shared}
+    conditions = [compared.get(name, column[name]) == value for name, value in given.items()]
     conditions += provenance.matching(filters)
     if filters.q:
-        conditions.append(search.having(tx, filters.q))
+        # The quick search stops after so many matches, which may all be other tenants'.
+        conditions.append((search.tested if viewer.bound_to else search.having)(tx, filters.q))
     if type := filters.type:
         conditions.append(
             tx.dialect.glob(column.type, type) if "*" in type else column.type == type
         )
     if filters.state:
-        conditions.append(column.state.in_([state.value for state in filters.state]))
+        states = [state.value for state in filters.state]
+        conditions.append(compared.get("state", column.state).in_(states))
     if filters.resource:
         conditions.append(column.resource_hash.between(*identity.resource_hashes(filters.resource)))
     if filters.unresolved or filters.needs_operator:
@@ -135,9 +161,9 @@ def in_turn(
     tx: Transaction, viewer: Principal, filters: Filters, order: Literal["asc", "desc"]
 ) -> list[list[ColumnElement[bool]]]:
     """`matching`, split as `search.in_turn` splits it."""
+    if viewer.bound_to or not filters.q:
+        return [matching(tx, viewer, filters)]
     others = matching(tx, viewer, filters.model_copy(update={"q": None}))
-    if not filters.q:
-        return [others]
     return [[*others, each] for each in search.in_turn(tx, filters.q, order)]
 
 
@@ -147,9 +173,8 @@ def visible_to(tx: Transaction, viewer: Principal) -> list[ColumnElement[bool]]:
         conditions = tenants.overseen_by(tx, viewer, column.tenant)
     else:
         conditions = tenants.acted_for_by(tx, viewer, column.tenant)
-        conditions.append(
-            column.principal == viewer.name if Role.AGENT in viewer.roles else false()
-        )
+        proposer = column.principal.concat("") if viewer.only_tenant else column.principal
+        conditions.append(proposer == viewer.name if Role.AGENT in viewer.roles else false())
     if viewer.confined_to:
         conditions.append(column.task == viewer.confined_to)
     if EVERYTHING not in viewer.scopes:

@@ -31,7 +31,7 @@ def file(tx: Transaction, effects: Sequence[Effect]) -> None:
 def having(tx: Transaction, term: str) -> ColumnElement[bool]:
     """The condition that an effect has the term."""
     found = _some_positions(tx, term)
-    return _among(found) if len(found) <= MOST_LISTED else _tested(tx, term)
+    return _among(found) if len(found) <= MOST_LISTED else tested(tx, term)
 
 
 def in_turn(tx: Transaction, term: str, order: Literal["asc", "desc"]) -> list[ColumnElement[bool]]:
@@ -47,7 +47,7 @@ def in_turn(tx: Transaction, term: str, order: Literal["asc", "desc"]) -> list[C
         tx, (term, order), query.order_by(position.desc() if order == "desc" else position)
     )
     beyond = _position < first[-1] if order == "desc" else _position > first[-1]
-    return [_among(first), and_(beyond, _tested(tx, term))]
+    return [_among(first), and_(beyond, tested(tx, term))]
 
 
 def _some_positions(tx: Transaction, term: str) -> Sequence[int]:
@@ -67,7 +67,7 @@ def _among(positions: Sequence[int]) -> ColumnElement[bool]:
     return _position.in_(bindparam(None, positions, expanding=True, literal_execute=True))
 
 
-def _tested(tx: Transaction, term: str) -> ColumnElement[bool]:
+def tested(tx: Transaction, term: str) -> ColumnElement[bool]:
     """Looks up the text of each effect that the other conditions leave."""
     own = select(_texts.c.text).where(_texts.c.position == _position).scalar_subquery()
     return tx.dialect.contains(own, searching.folded(term))

@@ -66,7 +66,7 @@ def tally_from(unit: str | None, decimals: int | None, effects: int, high: int, 
 
 def _sees_whole_types(viewer: Principal) -> bool:
     whole = all(resources == "*" for _, resources in viewer.patterns)
-    return whole and viewer.sees_others and not viewer.confined_to
+    return whole and viewer.sees_others and not (viewer.confined_to or viewer.bound_to)
 
 
 def _within(since: datetime | None, until: datetime | None) -> list[ColumnElement[bool]]:
