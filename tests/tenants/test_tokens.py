@@ -107,3 +107,14 @@ def test_what_is_beyond_an_admins_tenants_does_not_exist(world, who, headers):
         assert refusal(call("GET", f"principals/{name}")) == NOT_FOUND
         assert refusal(call("POST", f"principals/{name}/disable")) == NOT_FOUND
         assert refusal(call("PATCH", f"principals/{name}", {"tenants": ["acme"]})) == NOT_FOUND
+
+
+def test_whoami_says_that_the_only_tenant_is_unknown_or_disabled(world):
+    world.enrol("early", "agent", tenants=["cedar"])
+    ok(world.call("admin", "POST", "/v1/tenants/acme/disable"))
+    notes = [ok(world.call(who, "GET", "/v1/whoami"))["note"] for who in ("early", "acme", "birch")]
+    assert notes == [
+        "There is no tenant cedar. Ask an admin.",
+        "The tenant acme is disabled.",
+        None,
+    ]

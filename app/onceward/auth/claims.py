@@ -12,13 +12,15 @@ from onceward.catalog.spec.oidc import Oidc
 from onceward.contract.display import is_invisible
 from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.problems import Unauthenticated
-from onceward.domain.authority.principals import Credential, TokenKind, is_email
+from onceward.contract.tenants import is_tenant_name
+from onceward.domain.authority.principals import ANY_OTHER, Credential, TokenKind, is_email
 from onceward.domain.authority.sign_on import Assertion
 
 CLOCK_SKEW = timedelta(minutes=1)
 """How far the issuer's clock may be ahead. An expiry gets no such grace."""
 LONGEST_NAME = 255
 _LONGEST_DISPLAY_NAME = 80
+_MOST_TENANTS = 100
 
 _LOGIN_CLAIMS = ("preferred_username", "upn")
 # Okta and Entra give the user an id that is the same in all tokens. Other issuers use these names
@@ -90,14 +92,19 @@ class Claims:
         asked = self._oidc.memberships
         values = {claim: self._values(claim) for claim in {claim for claim, _ in asked}}
         holds = frozenset((claim, value) for claim, value in asked if value in values[claim])
+        read = {claim: claim for claim in values} | self._oidc.tenants_claims
+        lacks = asked - holds
+        for key, claim in self._oidc.tenants_claims.items():
+            holds |= {(key, name) for name in _tenants_in(_member(self._claims, claim))}
+            lacks |= {(key, ANY_OTHER)}
         return Assertion(
             name=self.name,
             aliases=frozenset(filter(_is_name, self._aliases())),
             kind=kind,
             issued_at=_time(self._registered.iat),
             holds=holds,
-            lacks=asked - holds,
-            carries=frozenset(each for each in values if _member(self._claims, each) is not None),
+            lacks=lacks,
+            carries=frozenset(key for key in read if _member(self._claims, read[key]) is not None),
             display_name=self._display_name(),
             email=self._email(),
         )
@@ -133,8 +140,14 @@ class Claims:
 
     def _why_no_role(self) -> str:
         read = sorted({claim for claim, _ in self._oidc.memberships} or {self._oidc.groups_claim})
-        if self._oidc.rights_of(self.assertion(self.kind).holds).roles:
+        holds = self.assertion(self.kind).holds
+        if self._oidc.rights_of(holds).roles:
             return "A newer token of yours gave no role. Sign in again."
+        if claim := self._oidc.tenants_claim_lacking_in(holds):
+            return (
+                f"Your token's `{claim}` claim is missing, or is not a tenant's name or a list of "
+                f"up to {_MOST_TENANTS}. Ask an admin to have the identity provider send it."
+            )
         if missing := [claim for claim in read if _member(self._claims, claim) is None]:
             return (
                 f"Your token has no `{'` or `'.join(missing)}` claim. "
@@ -158,6 +171,13 @@ def _configured_subject(claims: JsonObject, claim: str | None) -> str | None:
     if subject == "" or type(subject) not in (str, int):
         raise Unauthenticated(f"The token lacks a usable `{claim}` claim.")
     return str(subject)
+
+
+def _tenants_in(claim: Json) -> list[str]:
+    """Nothing unless all of it is usable. A value is a name, and never a pattern."""
+    values = claim if isinstance(claim, list) else [claim]
+    usable = all(type(each) in (str, int) and is_tenant_name(str(each)) for each in values)
+    return list(map(str, values)) if usable and len(values) <= _MOST_TENANTS else []
 
 
 def _member(claims: Json, path: str) -> Json:

@@ -9,12 +9,17 @@ from pydantic import AfterValidator, Field, StringConstraints
 from onceward.contract.primitives import JsonObject, Request, View
 
 _NAME = re.compile(r"[A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)*")
-_HOW_TO_NAME = "up to 63 letters and digits, with a single dot, _ or - between them"
+_LONGEST_NAME = 63
+_HOW_TO_NAME = f"up to {_LONGEST_NAME} letters and digits, with a single dot, _ or - between them"
 HOW_TO_MATCH = f"write {_HOW_TO_NAME}, and * for any text"
 
 
+def is_tenant_name(text: str) -> bool:
+    return len(text) <= _LONGEST_NAME and _NAME.fullmatch(text) is not None
+
+
 def _safe_in_a_path(name: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not is_tenant_name(name):
         raise ValueError(f"a tenant's name is used in paths, so write {_HOW_TO_NAME}")
     return name
 
@@ -25,7 +30,9 @@ def _matches_some_name(pattern: str) -> str:
     return pattern
 
 
-_Short = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=63)]
+_Short = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=_LONGEST_NAME)
+]
 TenantName = Annotated[
     _Short,
     AfterValidator(_safe_in_a_path),

@@ -1,18 +1,20 @@
 """Single sign-on: whose tokens to trust, and which rights their claims give."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from ipaddress import ip_address
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from onceward.catalog.spec.addresses import AddressOrSecret
 from onceward.catalog.spec.base import Spec
 from onceward.catalog.spec.secrets import FilePath, Secret
 from onceward.contract.primitives import Name
 from onceward.contract.requests import Scope
+from onceward.contract.tenants import TenantPattern
 from onceward.contract.vocabulary import Role
+from onceward.domain.authority.grants import summed
 from onceward.domain.authority.principals import Membership, Rights
 
 
@@ -41,12 +43,41 @@ class Grant(Spec):
     roles: tuple[Role, ...] = ()
     groups: tuple[Name, ...] = ()
     scopes: tuple[Scope, ...] = ()
+    tenants: Annotated[tuple[TenantPattern, ...], Field(min_length=1, max_length=100)] | None = None
+    """The only tenants for which it gives these rights. `*` stands for any text."""
+    tenants_claim: Name | None = None
+    """In place of `tenants`, a claim that names them. If it names none, the grant gives nothing."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tenants_are_not_blank(cls, written: object) -> object:
+        # A key with no value, as when its list is commented out, would otherwise make staff.
+        for key in ("tenants", "tenants_claim"):
+            if isinstance(written, dict) and written.get(key, key) is None:
+                raise ValueError(f"give {key} a value, or remove it to grant this for all tenants")
+        return written
 
     @model_validator(mode="after")
     def _gives_something(self) -> Self:
         if not (self.roles or self.groups or self.scopes):
             raise ValueError("give roles, groups or scopes")
+        if self.tenants and self.tenants_claim:
+            raise ValueError("give tenants or tenants_claim, not both")
         return self
+
+    def rights_given(self, held: Collection[Membership]) -> Rights | None:
+        """None if its claim for tenants names none."""
+        tenants = self.tenants or ()
+        if self.tenants_claim:
+            tenants = tuple(name for key, name in held if key == _as_tenants(self.tenants_claim))
+            if not tenants:
+                return None
+        return Rights(self.roles, self.scopes, self.groups, tenants)
+
+
+def _as_tenants(claim: str) -> str:
+    """Memberships keep a claim's tenants under a name of their own, apart from its other values."""
+    return f"{claim} as tenants"
 
 
 class Oidc(Spec):
@@ -63,7 +94,7 @@ class Oidc(Spec):
     email_claim: Name = "email"
     """A person's e-mail address, by which `not_subject` and their other principals know them."""
     grants: tuple[Grant, ...]
-    """A person has the roles, groups and scopes of all the grants that they match."""
+    """A person has the sum of the grants that they match, as far as those agree on tenants."""
     client_id: Name | None = None
     """For signing in from a browser, by the authorization code flow."""
     client_secret: Secret | None = None
@@ -129,14 +160,31 @@ class Oidc(Spec):
         """All that the grants ask about."""
         return frozenset(map(self._asked_by, self.grants))
 
-    def rights_of(self, memberships: Iterable[Membership]) -> Rights:
+    @property
+    def tenants_claims(self) -> dict[str, str]:
+        """The claims that name tenants, each by what memberships call it."""
+        claims = filter(None, (grant.tenants_claim for grant in self.grants))
+        return {_as_tenants(claim): claim for claim in claims}
+
+    @property
+    def binds_to_tenants(self) -> bool:
+        return any(grant.tenants or grant.tenants_claim for grant in self.grants)
+
+    def matched_by(self, memberships: Iterable[Membership]) -> list[Rights]:
+        """What each grant gives someone who holds these."""
         held = set(memberships)
-        matched = [grant for grant in self.grants if self._asked_by(grant) in held]
-        return Rights(
-            roles=tuple(sorted({role for grant in matched for role in grant.roles})),
-            scopes=tuple(sorted({scope for grant in matched for scope in grant.scopes})),
-            groups=tuple(sorted({group for grant in matched for group in grant.groups})),
-        )
+        given = (each.rights_given(held) for each in self.grants if self._asked_by(each) in held)
+        return [rights for rights in given if rights is not None]
+
+    def tenants_claim_lacking_in(self, held: Collection[Membership]) -> str | None:
+        """A claim for want of which a grant that matches gives nothing."""
+        matched = (each for each in self.grants if self._asked_by(each) in held)
+        return next((each.tenants_claim for each in matched if not each.rights_given(held)), None)
+
+    def rights_of(self, memberships: Iterable[Membership]) -> Rights:
+        rights = summed(self.matched_by(memberships))
+        # Scopes alone show types and budgets, and would show a customer those of staff.
+        return Rights() if self.binds_to_tenants and not rights.roles else rights
 
     def _asked_by(self, grant: Grant) -> Membership:
         return grant.claim or self.groups_claim, grant.value

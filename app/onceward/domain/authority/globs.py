@@ -9,13 +9,17 @@ def as_fnmatch(pattern: str) -> str:
 
 
 def matches(pattern: str, text: str) -> bool:
+    if "*" not in pattern:  # Compiled, thousands of plain names would fill fnmatch's cache.
+        return pattern == text
     return pattern == "*" or fnmatchcase(text, as_fnmatch(pattern))
 
 
-def includes(outer: str, inner: str) -> bool:
-    """Whether `outer` matches all that `inner` does. Only a `*` can match the `*` in `inner`."""
-    return matches(outer, inner)
-
-
 def all_included(outers: Collection[str], inners: Iterable[str]) -> bool:
-    return all(any(includes(outer, inner) for outer in outers) for inner in inners)
+    """Whether `outers` match all that `inners` do. Only a `*` can match an inner pattern's `*`."""
+    return all(any(matches(outer, inner) for outer in outers) for inner in inners)
+
+
+def common(first: Collection[str], second: Collection[str]) -> tuple[str, ...]:
+    """The patterns of either that the other includes. Those that merely overlap are left out."""
+    kept = {each for each in first if all_included(second, [each])}
+    return tuple(sorted(kept.union(each for each in second if all_included(first, [each]))))

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from itertools import product
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field
@@ -45,10 +44,13 @@ class Rights(NamedTuple):
     roles: tuple[Role, ...] = ()
     scopes: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
+    tenants: tuple[str, ...] = ()
 
 
 Membership = tuple[str, str]
 """A claim of an issuer's token, and a value that it may have."""
+ANY_OTHER = ""
+"""Among a token's `lacks`, this value stands for all of that claim's that it does not hold."""
 
 
 class TokenKind(StrEnum):
@@ -71,6 +73,10 @@ class NewestToken:
     lacks: tuple[Membership, ...]
     carries: tuple[str, ...]
     """The claims that this kind is known to carry, whether or not this token had them."""
+
+    def denies(self, membership: Membership) -> bool:
+        is_unlisted = (membership[0], ANY_OTHER) in self.lacks and membership not in self.holds
+        return is_unlisted or membership in self.lacks
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,8 +197,7 @@ class Principal:
             return True
         if not other.tenants:
             return other.sees_others or Role.ADMIN in other.roles
-        pairs = product(self.bound_to, other.tenants)
-        return any(globs.includes(*pair) or globs.includes(*pair[::-1]) for pair in pairs)
+        return bool(globs.common(self.bound_to, other.tenants))
 
     def require(self, *roles: Role) -> None:
         if not any(role in self.roles for role in roles):

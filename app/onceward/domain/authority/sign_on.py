@@ -7,8 +7,12 @@ claim takes its rights away, and a token of any other kind says nothing about it
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import filterfalse
 
+from onceward.domain.authority import globs
 from onceward.domain.authority.principals import (
+    ANY_OTHER,
+    PROGRAM_ROLES,
     Membership,
     NewestToken,
     Principal,
@@ -90,15 +94,26 @@ def updated(person: Principal, said: Assertion, rights_of: RightsOf) -> Principa
 
 def distrusted(person: Principal, known: SignOn) -> Principal:
     """Drops the rights from another configuration, so that a token with no claims restores none."""
-    by_kind = tuple(replace(each, holds=()) for each in known.by_kind)
+    by_kind = tuple(
+        replace(token, holds=(), lacks=tuple(each for each in token.lacks if each[1] != ANY_OTHER))
+        for token in known.by_kind
+    )
     return narrowed(replace(person, sign_on=replace(known, holds=(), by_kind=by_kind)), Rights())
 
 
 def narrowed(person: Principal, allowed: Rights) -> Principal:
     """A new configuration takes rights away at once. It adds them only at the next sign-in."""
+    tenants, roles = person.tenants or allowed.tenants, set(allowed.roles)
+    if person.tenants and allowed.tenants:
+        tenants = globs.common(person.tenants, allowed.tenants)
+        if not tenants:  # An empty list would mean staff.
+            return replace(person, roles=(), scopes=(), groups=())
+    elif tenants:
+        roles -= PROGRAM_ROLES  # For these, having no tenants is not the wider right.
     return replace(
         person,
-        roles=tuple(role for role in person.roles if role in allowed.roles),
+        tenants=tenants,
+        roles=tuple(role for role in person.roles if role in roles),
         scopes=tuple(scope for scope in person.scopes if scope in allowed.scopes),
         groups=tuple(group for group in person.groups if group in allowed.groups),
     )
@@ -119,9 +134,10 @@ def _newest(known: NewestToken | None, said: Assertion) -> NewestToken:
     carries, lacks = tuple(sorted(said.carries.union(known.carries if known else ()))), said.lacks
     if known and said.issued_at < known.issued_at:
         return replace(known, carries=carries)
+    holds = said.holds
     if known and said.issued_at == known.issued_at:
-        lacks = lacks.union(known.lacks)  # Either may be the newer, so a loss stands.
-    holds = said.holds - lacks
+        # Either may be the newer, so a loss stands.
+        holds, lacks = frozenset(filterfalse(known.denies, holds)), lacks.union(known.lacks)
     return NewestToken(
         said.kind, said.issued_at, tuple(sorted(holds)), tuple(sorted(lacks)), carries
     )
@@ -132,12 +148,12 @@ def _summed_up(tokens: Sequence[NewestToken]) -> SignOn:
     for claim in {claim for token in tokens for claim in token.carries}:
         carriers = [token for token in tokens if claim in token.carries]
         latest = max(token.issued_at for token in carriers)
-        for token in carriers:
-            if token.issued_at == latest:
-                holds.update(each for each in token.holds if each[0] == claim)
-                lacks.update(each for each in token.lacks if each[0] == claim)
+        newest = [token for token in carriers if token.issued_at == latest]
+        held = (each for token in newest for each in token.holds if each[0] == claim)
+        holds.update(each for each in held if not any(token.denies(each) for token in newest))
+        lacks.update(each for token in newest for each in token.lacks if each[0] == claim)
     issued_at = max(token.issued_at for token in tokens)
-    return SignOn(issued_at, tuple(sorted(holds - lacks)), tuple(sorted(lacks)), tuple(tokens))
+    return SignOn(issued_at, tuple(sorted(holds)), tuple(sorted(lacks)), tuple(tokens))
 
 
 def _claims(memberships: Iterable[Membership]) -> frozenset[str]:

@@ -10,13 +10,14 @@ from onceward.contract.requests import Paging, PrincipalChange
 from onceward.contract.values import EventData
 from onceward.contract.views import Page, Token
 from onceward.contract.vocabulary import EventKind, Role
-from onceward.domain.authority import delegation, principals
+from onceward.domain.authority import delegation, grants, principals
 from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.tenants import acting
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
 from onceward.ledger.queries.pages import page_of
-from onceward.store.queries import documents, sessions, tokens
+from onceward.store.queries import documents, principal_rows, sessions, tokens
 
 READERS = Role.ADMIN, Role.AUDITOR
 
@@ -83,14 +84,14 @@ def whoami(uow: UnitOfWork, credential: Credential, *roles: Role) -> views.Ident
         **_shown_to(uow, caller, caller).model_dump(),
         token_id=credential.token_id,
         expires_at=credential.expires_at,
-        note=_why_powerless(caller, credential),
+        note=_why_left_out(uow, caller) or _why_powerless(uow, caller, credential),
     )
 
 
 def put(uow: UnitOfWork, actor: str, principal: Principal) -> None:
-    record, before = _record(principal), uow.principals.get(principal.name)
+    record, before = _record(principal), documents.principals.get(uow.tx, name=principal.name)
     if principal != before:
-        documents.principals.put(uow.tx, [principal])
+        principal_rows.put(uow.tx, principal)
     if principal.disabled:
         sessions.remove_those_of(uow.tx, principal.name)
     if not before or record != _record(before):
@@ -125,11 +126,25 @@ def stream_of(name: str) -> str:
     return f"principal:{name}"
 
 
-def _why_powerless(caller: Principal, credential: Credential) -> str | None:
+def _why_left_out(uow: UnitOfWork, caller: Principal) -> str | None:
+    oidc = uow.catalog.config.oidc
+    if not (caller.sign_on and oidc and oidc.binds_to_tenants):
+        return None
+    # The cached principal may have an old `sign_on`.
+    known = (documents.principals.get(uow.tx, name=caller.name) or caller).sign_on
+    return grants.why_left_out(oidc.matched_by(known.holds if known else ()))
+
+
+def _why_powerless(uow: UnitOfWork, caller: Principal, credential: Credential) -> str | None:
     if not caller.roles:
         return f"You have no role, so you can do nothing. {credential.why_no_role}"
     if not caller.scopes and caller.roles != (Role.ADMIN,):
         return "You have no scope, so you can see no effect. Ask an admin."
+    if caller.tenants and (name := caller.only_tenant):
+        tenant = uow.tenants.get(name)
+        return (
+            acting.why_disabled(tenant) if tenant else f"There is no tenant {name}. Ask an admin."
+        )
     return None
 
 

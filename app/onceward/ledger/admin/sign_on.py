@@ -13,7 +13,7 @@ from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads, writes
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents
+from onceward.store.queries import documents, principal_rows
 
 
 async def record_token(ledger: Ledger, oidc: Oidc, said: Assertion) -> None:
@@ -28,7 +28,7 @@ def follow_config(uow: UnitOfWork, actor: str, oidc: Oidc | None) -> None:
     earlier = uow.catalog.config.oidc
     if not earlier or earlier == oidc:
         return
-    for person in documents.principals.all(uow.tx):
+    for person in principal_rows.of_sign_on(uow.tx):
         if not (known := person.sign_on):
             continue
         if oidc and oidc.trust == earlier.trust:
@@ -53,7 +53,7 @@ def _note_token(uow: UnitOfWork, oidc: Oidc, said: Assertion) -> bool:
     before, after = _update(uow, oidc, said)
     if not before or replace(before, sign_on=after.sign_on) != after:
         return False
-    documents.principals.put(uow.tx, [after])
+    documents.principals.put(uow.tx, [after])  # No node needs to learn of this.
     return True
 
 
@@ -68,5 +68,5 @@ def _update(uow: UnitOfWork, oidc: Oidc, said: Assertion) -> tuple[Principal | N
     before = documents.principals.get(uow.tx, name=said.name)
     person = before or sign_on.newcomer(said, uow.principals)
     if sign_on.is_in_question(person, said):
-        said = sign_on.compared_with(said, documents.principals.all(uow.tx))
+        said = sign_on.compared_with(said, principal_rows.of_sign_on(uow.tx))
     return before, sign_on.updated(person, said, oidc.rights_of)

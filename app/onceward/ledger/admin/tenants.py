@@ -1,13 +1,13 @@
 """Adds, changes and lists tenants."""
 
-from onceward.contract.problems import Forbidden, Invalid, NotFound, WrongState
+from onceward.contract.problems import Forbidden, Invalid, NotFound, OutOfScope, WrongState
 from onceward.contract.requests import Paging
 from onceward.contract.tenants import Tenant, TenantChange
 from onceward.contract.values import EventData
 from onceward.contract.views import Page
 from onceward.contract.vocabulary import EventKind, Role
 from onceward.domain.authority.principals import Credential, Principal
-from onceward.domain.tenants import streams
+from onceward.domain.tenants import acting, streams, variables
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
@@ -22,6 +22,9 @@ def put_tenant(
 ) -> tuple[Tenant, bool]:
     """Also says whether the tenant is new."""
     admin = _staff_admin(uow, credential)
+    if not admin.oversees(name):
+        raise OutOfScope(acting.not_acting_for(admin, name))
+    variables.require_usable(change.vars)
     before = next(iter(tenants.named(uow.tx, [name])), None)
     if before and before.name != name:
         raise Invalid.at("name", f"it differs from the tenant {before.name} only in letter case")

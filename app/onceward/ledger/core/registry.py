@@ -10,6 +10,7 @@ from onceward.catalog.spec.config import Config
 from onceward.contract.views import Pause
 from onceward.domain.authority.roster import Roster
 from onceward.domain.limits.raises import Raise
+from onceward.ledger.core.roster_cache import RosterCache
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import configs, documents, tokens
 
@@ -31,6 +32,7 @@ class Registry:
 
     def __init__(self) -> None:
         self._latest = Snapshot("", Catalog.empty(), Roster(), frozenset(), (), (), ())
+        self._rosters = RosterCache()
         self._types: dict[str, EffectType] = {}
         self._content_versions: dict[str, tuple[str, Sequence[EffectType]]] = {}
         """By a type's name, with the revision at which they were read."""
@@ -42,7 +44,7 @@ class Registry:
             latest = self._latest = Snapshot(
                 revision=tx.revision,
                 catalog=self._catalog(tx, latest.catalog),
-                principals=Roster().updated(documents.principals.all(tx)),
+                principals=self._rosters.current(tx),
                 revoked_tokens=tokens.revoked_ids(tx),
                 # These are read first, so that one that becomes a pause meanwhile is not missed.
                 paced=[each.pause for each in documents.pacers.all(tx)],
