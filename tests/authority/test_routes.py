@@ -104,7 +104,13 @@ EXPECTED = {
     "POST /v1/principals/{name}/disable": Expect(ADMIN),
     "POST /v1/principals/{name}/enable": Expect(ADMIN),
     "GET /v1/tokens": Expect(ADMIN | AUDITOR),
+    "POST /v1/tokens": Expect(ADMIN, {"principal": "bot", "roles": ["agent"], "scopes": ["*:*"]}),
     "POST /v1/tokens/{id}/revoke": Expect(ADMIN),
+    "GET /v1/tenants": Expect(ADMIN | AUDITOR | OPERATOR),
+    "GET /v1/tenants/{name}": Expect(ADMIN | AUDITOR | OPERATOR),
+    "PUT /v1/tenants/{name}": Expect(ADMIN, {"vars": {}}),
+    "POST /v1/tenants/{name}/disable": Expect(ADMIN),
+    "POST /v1/tenants/{name}/enable": Expect(ADMIN),
 }
 
 pytestmark = on_one_database

@@ -40,7 +40,7 @@ def viewer_summary(uow: UnitOfWork, credential: Credential) -> ViewerSummary:
     has_several = _reaches_several_tenants(uow, viewer)
     return ViewerSummary(
         identity=principals.whoami.work(uow, credential),
-        directory=Directory(uow.principals),
+        directory=Directory(uow.principals, viewer),
         now=uow.now,
         to_decide=inbox.to_decide(uow, viewer),
         backlog=size_of_backlog(uow, viewer),

@@ -51,6 +51,18 @@ class PrincipalRow(Row, table=True):
     document: str = long_text()
 
 
+class PrincipalChangeRow(Row, table=True):
+    """Says that a principal has changed, so that nodes need not read the others again."""
+
+    __tablename__ = "onceward_principal_changes"
+
+    number: int = Field(
+        primary_key=True, sa_type=BigInteger, sa_column_kwargs={"autoincrement": False}
+    )
+    stamp: str
+    name: str
+
+
 class TenantRow(Row, table=True):
     __tablename__ = "onceward_tenants"
 
