@@ -43,3 +43,15 @@ def test_a_mistake_names_its_flag(shell, flags, fix):
 def test_a_share_named_before_the_command_is_not_dropped(service, shell):
     command = f"budgets --per {service.customer} raise per-customer --to 1500 --until 2h --reason R"
     assert "put the options after raise" in shell("admin", command).err
+
+
+def test_shares_are_shown_and_raised_for_one_tenant(service, shell):
+    tenant = f"t-{service.customer}"
+    shell("admin", f"tenants put {tenant}")
+    flags = f"--tenant {tenant} --per 42"
+    made = shell("admin", f"budgets raise per-customer {flags} --to 1500 --until 2h --reason Busy")
+    assert f"for 42 of {tenant} to 1,500.00 USD" in made.out
+    [share] = shell("operator", f"budgets --tenant {tenant} --json").json
+    assert (share["tenant"], share["per"], share["limit"]) == (tenant, "42", 150_000)
+    assert "TENANT" in shell("operator", f"budgets {flags}").out
+    assert "TENANT" not in shell("operator", f"budgets --per {service.customer}").out

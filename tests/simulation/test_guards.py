@@ -16,7 +16,7 @@ from onceward.domain.delivery.tickets import Ticket
 from onceward.domain.effect import seen
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
-from onceward.domain.limits import budgets, facts, raises, recent, windows
+from onceward.domain.limits import budgets, facts, fitting, raises, recent, windows
 from onceward.executors.http.lookup.links import Link
 from onceward.executors.mcp import transport
 from onceward.executors.mcp.answer import McpAnswer
@@ -82,7 +82,7 @@ def admission_is_authority_enough(patch):
 
 
 def budgets_always_have_room(patch):
-    patch.setattr(budgets, "require_room", lambda *_, **__: None)
+    patch.setattr(fitting, "require_room", lambda *_, **__: None)
 
 
 def a_rolling_window_reaches_half_as_far(patch):

@@ -10,7 +10,7 @@ from onceward.domain.effect.model import Effect
 from onceward.domain.limits import budgets, windows
 from onceward.domain.limits.budgets import HELD, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries.history import audit
+from onceward.store.queries import budgets as lines
 
 
 class Totals:
@@ -33,7 +33,7 @@ class Totals:
         }
         stored = Counter[Line]()
         for key, wanted in periods.items():
-            stored.update(audit.budget_totals(uow.tx, key, wanted))
+            stored.update(lines.in_periods(uow.tx, key, wanted))
         return cls(uow.catalog, periods, stored)
 
     def usage(self, uow: UnitOfWork, effect: Effect) -> Counter[Line]:
@@ -58,9 +58,10 @@ class Totals:
         for line, amount in self._unexplained.items():
             whole = line._replace(share="")
             over[whole if amount > 0 and self._erased[whole] else line] += amount
-        for line, amount in sorted(over.items()):
+        for line, amount in sorted(over.items(), key=str):
             if amount:
                 where = f"budget {names[line.budget]}" + f" for {line.share}" * bool(line.share)
+                where += f" of the tenant {line.tenant}" * bool(line.tenant)
                 total = HELD if line.period == HELD else "spent"
                 more = "more" if amount > 0 else "less"
                 report.add(where, f"{total} is {abs(amount):,} {more} than its effects add up to")

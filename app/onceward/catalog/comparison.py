@@ -67,7 +67,7 @@ class _Side:
         return f": {_rule(entry)}" if subject.startswith("rule ") else ""
 
     def value(self, subject: str, key: str, value: Json) -> str:
-        if subject.startswith("budget ") and key == "limit":
+        if subject.startswith("budget ") and key == "limit" and isinstance(value, int):
             unit, scale = self._subjects[subject]["unit"], self._subjects.get("currency_decimals")
             return money(value, unit, stated_decimals(unit, scale))
         if value is None:

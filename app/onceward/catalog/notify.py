@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter, WithJsonSchema
+from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, TypeAdapter, WithJsonSchema
 
 from onceward.catalog.expressions.expression import Expression, Malformed
 from onceward.catalog.expressions.templates import Template, Text
@@ -25,6 +25,7 @@ _MEMBERS = {
     "notice": frozenset({"link", "last", "held_back"}),
     "params": None,
     "now": None,
+    "tenant": frozenset({"name", "vars"}),
 }
 _CHANGING_UNRECORDED = (("now",), ("effect", "waiting"), ("effect", "compensation"))
 """These values change without an event, and a condition is tested only at an event."""
@@ -63,15 +64,17 @@ class NotifySpec(Spec):
     """The type to propose."""
     params: JsonObject
     """Its parameters, as a template."""
+    tenant: StrictBool | None = None
+    """Proposes it for the effect's tenant, who can then see it, and whose account it uses."""
     rate: RateOrNone = Field(default_factory=lambda: Rate(30, timedelta(hours=1)))
-    """The most that this entry sends in a period, so that an outage does not send thousands.
+    """The most that this entry sends in a period about one tenant, so that an outage sends few.
     One more sums up the rest. With `none`, every one is sent."""
 
 
 class Notifier:
     def __init__(self, position: int, spec: NotifySpec) -> None:
         self.position, self.type, self._types = position, spec.type, spec.types
-        self.after = spec.after
+        self.after, self._is_for_tenant = spec.after, spec.tenant
         self.rate = None if spec.rate == "none" else spec.rate
         self.key = short_hash(spec.document())
         self.timer_key = short_hash(
@@ -87,6 +90,10 @@ class Notifier:
 
     def covers(self, type_name: str) -> bool:
         return any(globs.matches(pattern, type_name) for pattern in self._types)
+
+    def tenant_for(self, tenant: str | None) -> str | None:
+        """Whose the notification is, if it is about an effect of this tenant."""
+        return tenant if self._is_for_tenant else None
 
     def params(self, variables: Variables) -> JsonObject:
         return dict(self._params.value(variables))
@@ -114,7 +121,9 @@ def timers_of(notifiers: Sequence[Notifier]) -> dict[str, Timer]:
     return timers
 
 
-def notify_mistakes(key: Key, spec: NotifySpec, types: Mapping[str, TypeSpec]) -> Iterator[Mistake]:
+def notify_mistakes(
+    key: Key, spec: NotifySpec, types: Mapping[str, TypeSpec], providers: Mapping[str, Provider]
+) -> Iterator[Mistake]:
     for at, pattern in enumerate(spec.types):
         if not any(globs.matches(pattern, name) for name in types):
             yield (*key, "types", at), f"no type matches {pattern}; {suggest(pattern, types)}"
@@ -127,6 +136,11 @@ def notify_mistakes(key: Key, spec: NotifySpec, types: Mapping[str, TypeSpec]) -
         return
     if target.after:
         yield (*key, "type"), f"{spec.type} needs dependencies; choose a type with no `after`"
+    if spec.tenant and target.asks_approval:
+        yield (*key, "tenant"), "remove it: approvals are asked for through your own Slack app"
+    elif not spec.tenant and (provider := providers.get(target.provider)) and provider.reads_tenant:
+        fix = "add `tenant: true`, or choose a type whose provider reads no tenant"
+        yield (*key, "type"), f"{target.provider} has an account for each tenant; {fix}"
     declared = target.params.get("properties", {})
     for name in target.params.get("required", ()):
         if name not in spec.params and "default" not in declared.get(name, ()):

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from onceward.contract.primitives import Name, Reason, Request, Time, View
+from onceward.contract.tenants import TenantName
 
 
 class Room(View):
@@ -22,6 +23,8 @@ class NewBudgetRaise(Request):
     """The budget's name."""
     per: Name | None = None
     """The one share to raise. Left out, every share gets the new limit."""
+    tenant: TenantName | None = None
+    """Raises only this tenant's shares. Without it, `per` names a share that is no tenant's."""
     limit: Annotated[int, Field(ge=1, lt=2**63, strict=True)]
     """The whole new limit, in minor units such as cents."""
     until: Time
@@ -33,6 +36,8 @@ class BudgetRaise(View):
     budget: str
     per: str | None = None
     """Null if it raises every share."""
+    tenant: str | None = None
+    """The only tenant whose shares it raises."""
     limit: int
     until: datetime
     reason: str

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from onceward.contract.budgets import Room
 from onceward.contract.primitives import View
-from onceward.contract.values import Budget
+from onceward.contract.values import Budget, OptionalText
 from onceward.contract.vocabulary import ErrorCode, State
 
 TYPE_PREFIX = "urn:onceward:problem:"
@@ -29,6 +29,8 @@ class Problem(View):
     state: State | None = None
     rule: str | None = None
     budget: Budget | None = None
+    shared_budget: OptionalText = None
+    """In place of `budget` and `room`: the name of one that the tenant shares with others."""
     room: Room | None = None
     """When a charge that is over budget will fit."""
     position: int | None = None
@@ -36,7 +38,7 @@ class Problem(View):
 
     @property
     def budget_name(self) -> str | None:
-        return self.budget.name if self.budget else None
+        return self.budget.name if self.budget else self.shared_budget
 
 
 class OncewardError(Exception):

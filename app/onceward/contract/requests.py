@@ -222,6 +222,8 @@ class BudgetQuery(Paging, StrictOption):
     name: Name | None = None
     per: Name | None = None
     """For a budget that is split by `per`, the value whose share to show."""
+    tenant: TenantName | None = None
+    """Shows only this tenant's shares."""
 
 
 class TokenQuery(Paging, StrictOption):

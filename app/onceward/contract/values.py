@@ -25,6 +25,7 @@ _OMITTED_IF_NULL = (
     Field(exclude_if=lambda value: value is None) if hasattr(FieldInfo, "exclude_if") else Field()
 )
 StatedDecimals = Annotated[int | None, _OMITTED_IF_NULL]
+OptionalText = Annotated[str | None, _OMITTED_IF_NULL]
 
 
 class Charge(View):
@@ -41,9 +42,9 @@ class Charge(View):
 class Cause(View):
     code: CauseCode
     message: str
-    rule: Annotated[str | None, _OMITTED_IF_NULL] = None
+    rule: OptionalText = None
     """The rule that denied it, or the limit that cannot judge it. Otherwise it is left out."""
-    budget: Annotated[str | None, _OMITTED_IF_NULL] = None
+    budget: OptionalText = None
     """The budget that has no room for it. Otherwise it is left out."""
 
 
@@ -97,6 +98,8 @@ class Budget(View):
     name: str
     per: str | None = None
     """For a budget that is split by `per`, the value whose share this is."""
+    tenant: OptionalText = None
+    """The tenant whose share this is. Otherwise it is left out."""
     unit: str
     window: Annotated[Window | str, Field(union_mode="left_to_right")]
     """A part of the calendar, `total`, or the length of a rolling window, such as `30d`."""
@@ -112,6 +115,8 @@ class Budget(View):
     raised_until: datetime | None = None
     raises: tuple[BudgetRaise, ...] = ()
     """Those in force, highest first. Agents are not shown them."""
+    fault: OptionalText = None
+    """Why a tenant's variables give no limit, so that nothing fits. Otherwise it is left out."""
     decimals: StatedDecimals = None
     """Present only where the configuration gives the currency other decimals than the default."""
 

@@ -14,6 +14,7 @@ from onceward.contract.values import (
     Charge,
     EventData,
     Evidence,
+    OptionalText,
     Requirement,
     Vote,
 )
@@ -242,6 +243,7 @@ class Run(View):
     version: int
     data: Json
     effects: list[Effect]
+    tenant: OptionalText = None
 
 
 class Principal(View):

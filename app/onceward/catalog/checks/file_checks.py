@@ -18,7 +18,7 @@ from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import parse_duration
 from onceward.domain.authority import globs
 from onceward.domain.authority.policy import BuiltIn
-from onceward.domain.limits.budgets import COUNT
+from onceward.domain.limits.allowances import COUNT
 
 
 def mistakes_in(config: Config, unread: Unread) -> Iterator[Mistake]:
@@ -57,7 +57,7 @@ def _mistakes_in(config: Config, unread: Unread) -> Iterator[Mistake]:
     yield from _list_mistakes("policy", config.policy, types)
     yield from _list_mistakes("budgets", config.budgets, types)
     for at, entry in enumerate(config.notify):
-        yield from notify_mistakes(("notify", at), entry, config.types)
+        yield from notify_mistakes(("notify", at), entry, config.types, config.providers)
 
 
 def _name_mistakes(
@@ -161,6 +161,7 @@ def _list_mistakes(
         if entry.per and "${" not in entry.per:
             yield (*key, "per"), 'write a template, such as "${effect.principal}"'
         if isinstance(entry, BudgetSpec):
+            yield from checker.template((*key, "limit"), entry.limit, places.LIMIT)
             continue
         if entry.per and "recent" not in entry.when:
             yield (

@@ -40,6 +40,7 @@ _EVENT = Place(frozenset({"event", "vars"}))
 _EVENT_ABOUT_EFFECT = _SENDING.plus("event", "result")
 RULE = _CURRENT.plus("recent", "tenant")
 SHARE = replace(_FIXED.plus("facts"), public=True)
+LIMIT = Place(frozenset({"tenant"}))
 
 Slot = tuple[Key, Json, Place]
 

@@ -9,8 +9,11 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     StrictBool,
     StringConstraints,
+    TypeAdapter,
+    WithJsonSchema,
     field_validator,
     model_validator,
 )
@@ -45,6 +48,22 @@ def _budget_window(written: object) -> object:
     if duration < timedelta(minutes=15):
         raise ValueError("give at least 15m; m is minutes, so write a month as 30d")
     return written
+
+
+_AMOUNT = TypeAdapter[int](Annotated[int, Field(ge=0, lt=2**63, strict=True)])
+
+
+def _amount_or_template(written: object) -> int | str:
+    if isinstance(written, str) and "${" in written:
+        return written.strip()
+    return _AMOUNT.validate_python(written)
+
+
+_Limit = Annotated[
+    int | str,
+    PlainValidator(_amount_or_template),
+    WithJsonSchema({"anyOf": [_AMOUNT.json_schema(), {"type": "string", "pattern": r"\$\{"}]}),
+]
 
 
 class _ForTypes(Spec):
@@ -96,14 +115,14 @@ class BudgetSpec(_ForTypes):
 
     unit: Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, min_length=1)]
     """The unit of the types' charge, or `count` to count effects."""
-    limit: Annotated[int, Field(ge=0, lt=2**63, strict=True)]
-    """In minor units, such as cents."""
+    limit: _Limit
+    """In minor units, such as cents, or a template that reads a tenant's variables."""
     window: Annotated[Window | Duration, BeforeValidator(_budget_window)]
     """A part of the calendar, `total`, or a rolling window such as `30d`."""
     timezone: str = "UTC"
     """Where hours, days and months begin."""
     per: Sentence | None = None
-    """A template. There is one budget for each of its values."""
+    """A template. There is one budget for each of its values, in each tenant."""
 
     @field_validator("timezone")
     @classmethod
@@ -119,6 +138,15 @@ class BudgetSpec(_ForTypes):
     def _rolls_in_no_zone(self) -> Self:
         if isinstance(self.window, timedelta) and self.timezone != "UTC":
             raise ValueError("remove timezone: a rolling window follows no calendar")
+        return self
+
+    @model_validator(mode="after")
+    def _shares_no_limit_of_a_tenant(self) -> Self:
+        if isinstance(self.limit, str) and not self.per:
+            raise ValueError(
+                "a limit that depends on the tenant needs a share for each; "
+                'add per: "${effect.tenant}"'
+            )
         return self
 
 

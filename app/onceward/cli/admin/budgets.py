@@ -13,12 +13,14 @@ from onceward.cli.rendering import Column
 from onceward.contract.display import quantity
 
 if TYPE_CHECKING:
+    from onceward.contract.budgets import BudgetRaise
     from onceward.contract.values import Budget
 
 app = typer.Typer(invoke_without_command=True)
 
 _COLUMNS = (
     Column("Budget", wraps=True),
+    Column("Tenant", optional=True),
     Column("Window", from_width=100),
     Column("Limit", "right"),
     Column("Held", "right"),
@@ -26,10 +28,11 @@ _COLUMNS = (
     Column("Left", "right"),
     Column("Resets"),
 )
-_FLAGS = {"per": "--per", "limit": "--to", "reason": "--reason"}
+_FLAGS = {"per": "--per", "tenant": "--tenant", "limit": "--to", "reason": "--reason"}
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The budget's name.")]
 Per = Annotated[str | None, typer.Option(help="Only this share, such as one customer's.")]
+Tenant = Annotated[str | None, typer.Option(help="Only this tenant's shares.")]
 
 
 @app.callback()
@@ -37,15 +40,16 @@ def budgets(
     context: typer.Context,
     name: Annotated[str | None, typer.Option(help="Only this budget.")] = None,
     per: Per = None,
+    tenant: Tenant = None,
     as_json: AsJson = False,
 ) -> None:
     """Show each budget's limit, and what is held, spent and left."""
     if context.invoked_subcommand:
-        if name or per or as_json:  # A dropped --per would raise every share.
+        if name or per or tenant or as_json:  # A dropped --per would raise every share.
             raise typer.BadParameter(f"put the options after {context.invoked_subcommand}")
         return
     with connect() as client:
-        found = list(client.list_budgets(name=name, per=per, strict=True))
+        found = list(client.list_budgets(name=name, per=per, tenant=tenant, strict=True))
     if as_json:
         rendering.print_json(found)
     else:
@@ -63,17 +67,19 @@ def raise_budget(
     ],
     reason: Reason,
     per: Per = None,
+    tenant: Tenant = None,
     as_json: AsJson = False,
 ) -> None:
     """Lift a budget's limit for a while, for one share or for all."""
     from onceward import Invalid
 
     with connect() as client:
-        budget = next(iter(client.list_budgets(name=name, strict=True)))
+        if not (budget := next(iter(client.list_budgets(name=name, strict=True)), None)):
+            raise refuse("NAME", "you may see no share of this budget")
         limit = _limit(to, budget)
         try:
             made = client.raise_budget(
-                budget.name, per=per, limit=limit, until=_end(until), reason=reason
+                budget.name, per=per, tenant=tenant, limit=limit, until=_end(until), reason=reason
             )
         except Invalid as refusal:
             fault = refusal.problem.errors[0]
@@ -84,7 +90,7 @@ def raise_budget(
         raise refuse("--until", f"give another time, since this very raise was ended as {made.id}")
     else:
         shown, ends = quantity(made.limit, budget.unit, budget.decimals), made.until
-        whom = _whom(made.per, budget)
+        whom = _whom(made, budget)
         typer.echo(f"Raised {budget.name}{whom} to {shown} until {rendering.moment(ends)}.")
         rendering.print_note(f"To end it early: onceward budgets end-raise {made.id}")
 
@@ -114,14 +120,18 @@ def _end(typed: str) -> datetime | str:
         return typed
 
 
-def _whom(per: str | None, budget: "Budget") -> str:
-    return "" if budget.per is None else f" for {rendering.one_line(per or 'every share')}"
+def _whom(lifted: "BudgetRaise", budget: "Budget") -> str:
+    if budget.per is None:
+        return ""
+    of_tenant = f" of {lifted.tenant}" * (lifted.tenant not in (None, lifted.per))
+    return f" for {rendering.one_line(lifted.per or 'every share')}{of_tenant}"
 
 
 def _print(found: Sequence["Budget"]) -> None:
     rows = [
         (
-            each.name if each.per is None else f"{each.name} ({each.per})",
+            each.name if each.per in (None, each.tenant) else f"{each.name} ({each.per})",
+            each.tenant or "",
             each.window,
             *(
                 quantity(part, each.unit, each.decimals)
@@ -134,19 +144,22 @@ def _print(found: Sequence["Budget"]) -> None:
         for each in found
     ]
     rendering.print_table(_COLUMNS, rows, if_empty="No budgets match.")
-    for note in dict.fromkeys(note for each in found for note in _raises_of(each)):
+    for note in dict.fromkeys(note for each in found for note in _notes_on(each)):
         rendering.print_note(note)
 
 
-def _raises_of(budget: "Budget") -> list[str]:
+def _notes_on(budget: "Budget") -> list[str]:
     def shown(amount: int) -> str:
         return quantity(amount, budget.unit, budget.decimals)
 
+    if budget.fault:
+        whose = f" for {budget.tenant}" * bool(budget.tenant)
+        return [f"{budget.name} has no limit{whose}, so nothing fits: {budget.fault}."]
     if budget.usual_limit is None:
         return []
     usual = shown(budget.usual_limit)
     return [
-        f"{each.by} raised {budget.name}{_whom(each.per, budget)} from {usual} to "
+        f"{each.by} raised {budget.name}{_whom(each, budget)} from {usual} to "
         f"{shown(each.limit)} until {rendering.moment(each.until)} ({each.id}): "
         f"{rendering.one_line(each.reason)}"
         for each in budget.raises

@@ -73,6 +73,8 @@ def _lines_of(summary: Summary, since: datetime, erased_refusals: int) -> Iterat
         yield f"  {_GAPS[gap]}: {_figures(found[gap])}, such as {' '.join(found[gap].examples)}"
     if erased_refusals:
         yield f"  further refusals, which have been erased: {erased_refusals:,}"
+    if summary.has_tenants:
+        yield "Each tenant was judged with the variables that it has today."
     yield ""
 
 

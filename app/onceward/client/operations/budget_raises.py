@@ -8,10 +8,24 @@ from onceward.contract.budgets import BudgetRaise, NewBudgetRaise
 
 
 def raise_budget(
-    budget: str, *, limit: int, until: datetime | str, reason: str, per: str | None = None
+    budget: str,
+    *,
+    limit: int,
+    until: datetime | str,
+    reason: str,
+    per: str | None = None,
+    tenant: str | None = None,
 ) -> Flow[BudgetRaise]:
     """Lifts the limit of one share, or of all, to `limit` minor units. It is safe to repeat."""
-    body = encode(NewBudgetRaise, budget=budget, per=per, limit=limit, until=until, reason=reason)
+    body = encode(
+        NewBudgetRaise,
+        budget=budget,
+        per=per,
+        tenant=tenant,
+        limit=limit,
+        until=until,
+        reason=reason,
+    )
     return fetch(BudgetRaise, Call("POST", "/v1/budget-raises", body))
 
 

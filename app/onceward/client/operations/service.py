@@ -23,12 +23,15 @@ def list_types() -> Listing[EffectType]:
 
 
 def list_budgets(
-    *, name: str | None = None, per: str | None = None, strict: bool = False
+    *,
+    name: str | None = None,
+    per: str | None = None,
+    tenant: str | None = None,
+    strict: bool = False,
 ) -> Listing[Budget]:
     """Each budget's limit, and what is held, spent and left. `per` picks one value's share."""
-    return Listing(
-        Page[Budget], "/v1/budgets", encode(BudgetQuery, name=name, per=per, strict=strict)
-    )
+    query = encode(BudgetQuery, name=name, per=per, tenant=tenant, strict=strict)
+    return Listing(Page[Budget], "/v1/budgets", query)
 
 
 def list_principals() -> Listing[Principal]:

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from onceward.contract.problems import OverBudget
 from onceward.contract.vocabulary import CauseCode, EventKind, State
 from onceward.domain.admission import duplicates, twins
 from onceward.domain.authority import authorization
@@ -16,8 +15,9 @@ from onceward.domain.authority.authorization import Authority
 from onceward.domain.delivery import attempts, waiting
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import budgets
+from onceward.domain.limits import budgets, fitting
 from onceward.domain.limits.budgets import Funds
+from onceward.domain.limits.fitting import NoRoom
 
 
 class Lookalikes(NamedTuple):
@@ -40,7 +40,7 @@ def admit(
     duplicates.require_no_rival(draft, others.rivals, is_confined=is_confined)
     twins.require_none(others.twins)
     if funds:
-        budgets.require_room(draft.effect, funds, counting_held=True)
+        fitting.require_room(draft.effect, funds, counting_held=True)
     authorization.count_votes(draft, authority)
 
 
@@ -51,8 +51,8 @@ def judge_on_facts(draft: Draft, authority: Authority, funds: Funds | None) -> N
         return
     try:
         if funds:
-            budgets.require_room(effect, funds, counting_held=True)
-    except OverBudget as full:
+            fitting.require_room(effect, funds, counting_held=True)
+    except NoRoom as full:
         message, budget = full.problem.detail, full.problem.budget
         if budget and budget.per == budgets.UNKNOWN_SHARE:
             message += " Its facts name no share, and all such effects count together."
@@ -85,8 +85,8 @@ def clear_to_send(
         return False
     try:
         if funds:
-            budgets.require_room(draft.effect, funds, counting_held=False)
-    except OverBudget as full:
-        waiting.await_room(draft, full.problem)
+            fitting.require_room(draft.effect, funds, counting_held=False)
+    except NoRoom as full:
+        waiting.await_room(draft, full.problem, full.fits_at)
         return False
     return True

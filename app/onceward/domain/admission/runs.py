@@ -12,6 +12,7 @@ from onceward.domain.effect import identity
 class Run:
     principal: str
     name: str
+    tenant: str | None = None
     instances: tuple[str, ...] = ()
     """Everyone who has held it, so that a replaced instance cannot take it back."""
     version: int = 0

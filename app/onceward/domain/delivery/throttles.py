@@ -19,6 +19,15 @@ class HeldBack:
     version: int
 
 
+def key_of(entry: str, tenant: str | None) -> str:
+    """Each tenant has an entry's rate to itself, so that one's outage silences no other."""
+    return f"{entry}/{tenant}" if tenant else entry
+
+
+def entry_of(key: str) -> str:
+    return key.partition("/")[0]
+
+
 @dataclass(slots=True)
 class Throttle:
     key: str

@@ -11,17 +11,18 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.states import UNSENT
 
 
-def await_room(draft: Draft, refusal: Problem) -> None:
+def await_room(draft: Draft, refusal: Problem, fits_at: datetime | None) -> None:
     """Records the wait, and each change in its end. Checks come ever later, but by that end."""
     effect, until = draft.effect, refusal.room.at if refusal.room else None
     is_known = effect.cause.code is CauseCode.AWAITING_BUDGET and effect.room_at == until
+    is_known &= effect.cause.budget in (None, refusal.budget_name)
     if effect.state is State.AUTHORIZED and not is_known:
         effect.room_at = until
         draft.move(
             State.AUTHORIZED, CauseCode.AWAITING_BUDGET, refusal.detail, budget=refusal.budget_name
         )
         draft.record(EventKind.DEFERRED)
-    _ask_again(draft, draft.now - effect.updated_at, until)
+    _ask_again(draft, draft.now - effect.updated_at, fits_at)
 
 
 def take_inspection(draft: Draft, inspection: Inspection, digest: str) -> bool:

@@ -39,7 +39,7 @@ def why(problem: Problem) -> Why:
     if problem.code in _SAID_AT_ONCE:
         return Why(problem.code, problem.detail.partition(". ")[0].removesuffix(".") + ".")
     words = _WORDS.get(problem.code, f"{problem.title}.")
-    name = problem.budget.name if problem.budget else problem.rule
+    name = problem.budget_name or problem.rule
     return Why(problem.code, f"{words.removesuffix('.')}: {name}." if name else words)
 
 

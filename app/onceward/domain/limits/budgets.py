@@ -3,24 +3,20 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from onceward.contract import values
-from onceward.contract.budgets import Room
 from onceward.contract.currencies import rescaled
-from onceward.contract.display import quantity
-from onceward.contract.primitives import format_duration
-from onceward.contract.problems import OverBudget
+from onceward.contract.problems import Invalid
+from onceward.contract.tenants import Tenant
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import room, windows
-from onceward.domain.limits.raises import Raise, in_force
+from onceward.domain.limits import windows
+from onceward.domain.limits.allowances import COUNT, Allowance
+from onceward.domain.limits.raises import Raise
 from onceward.domain.limits.windows import period_of
 
-COUNT = "COUNT"
-"""The unit of a budget that counts effects."""
 HELD = "held"
 MAX_SHARE_LENGTH = 255
 UNKNOWN_SHARE = ""
@@ -36,14 +32,13 @@ class Budget(windows.Windowed, Protocol):
     @property
     def decimals(self) -> int | None: ...
     @property
-    def limit(self) -> int: ...
-    @property
     def has_per(self) -> bool: ...
     @property
     def per_key(self) -> str: ...
     @property
     def facts(self) -> frozenset[str]: ...
     def share(self, context: Context) -> str: ...
+    def allowance(self, tenant: Tenant | None) -> Allowance: ...
 
 
 class Line(NamedTuple):
@@ -52,6 +47,7 @@ class Line(NamedTuple):
     budget: str
     share: str
     period: str
+    tenant: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +57,12 @@ class Draw:
     budget: Budget
     share: str
     amount: int
+    tenant: str | None
+    """Whose share it is. A budget with no `per` has one total, which is no tenant's."""
+    allowance: Allowance
 
     def line(self, period: str) -> Line:
-        return Line(self.budget.key, self.share, period)
+        return Line(self.budget.key, self.share, period, self.tenant)
 
     def current_lines(self, now: datetime) -> tuple[Line, Line]:
         return self.line(HELD), self.line(windows.present_window(self.budget, now))
@@ -82,28 +81,29 @@ class Funds(NamedTuple):
     """The parts of a rolling window's total. It may cost a query, so only a refusal asks."""
 
 
-def draws_of(context: Context, budgets: Iterable[Budget], *, strict: bool = False) -> list[Draw]:
-    """Unless `strict`, effects whose `per` cannot be evaluated count together, under no name."""
+def draws_of(context: Context, budgets: Iterable[Budget]) -> list[Draw]:
+    """Effects whose `per` cannot be evaluated count together, under no name."""
     if context.effect.is_notification:
         return []
-    charge, draws = context.effect.charge, []
-    is_unread = context.effect.facts is None and not context.effect.spent_at
+    effect, draws = context.effect, []
     for budget in budgets:
-        if budget.facts and is_unread:
+        if budget.facts and effect.facts is None and not effect.spent_at:
             continue  # It is drawn on once the facts say whose share it is.
-        if budget.unit == COUNT:
-            amount = 1
-        elif charge and charge.unit == budget.unit:
-            amount = rescaled(charge.amount, charge.unit, charge.decimals, budget.decimals)
-        else:
-            continue
-        draws.append(Draw(budget, share_of(context, budget, strict=strict), amount))
+        if (amount := _amount_for(budget, effect)) is not None:
+            share, tenant = share_of(context, budget), effect.tenant if budget.has_per else None
+            draws.append(Draw(budget, share, amount, tenant, budget.allowance(context.tenant)))
     return draws
 
 
 def require_shares(context: Context, budgets: Iterable[Budget]) -> None:
-    """Raises `Unevaluable` if a budget's `per` cannot say whose share the effect is."""
-    draws_of(context, (each for each in budgets if each.has_per and not each.facts), strict=True)
+    """Refuses a tenant that has no limit, and raises `Unevaluable` if a `per` names no share."""
+    effect = context.effect
+    for budget in () if effect.is_notification else budgets:
+        if budget.has_per and _amount_for(budget, effect) is not None:
+            if fault := budget.allowance(context.tenant).fault:
+                raise Invalid.at("tenant", f"the budget {budget.name} sets it no limit: {fault}")
+            if not budget.facts:
+                share_of(context, budget, strict=True)
 
 
 def share_of(context: Context, budget: Budget, *, strict: bool = False) -> str:
@@ -150,82 +150,10 @@ def counted(effect: Effect, draws: Iterable[Draw], now: datetime) -> Iterator[tu
                 yield draw.line(windows.present_window(draw.budget, now)), draw.amount
 
 
-def limit_of(draw: Draw, raises: Sequence[Raise], now: datetime) -> int:
-    lifted = in_force(raises, draw.budget.key, draw.share, now)
-    return max(draw.budget.limit, lifted[0].limit) if lifted else draw.budget.limit
-
-
-def status_of(
-    draw: Draw, totals: Counter[Line], now: datetime, raises: Sequence[Raise] = ()
-) -> values.Budget:
-    """It says that a limit is raised, and not by whom or why, since agents read it."""
-    budget, window, limit = draw.budget, draw.budget.window, limit_of(draw, raises, now)
-    highest = in_force(raises, budget.key, draw.share, now)[0] if limit > budget.limit else None
-    held, spent = (totals[line] for line in draw.current_lines(now))
-    return values.Budget(
-        name=budget.name,
-        per=draw.share if budget.has_per else None,
-        unit=budget.unit.lower() if budget.unit == COUNT else budget.unit,
-        window=format_duration(window) if isinstance(window, timedelta) else window,
-        limit=limit,
-        held=held,
-        spent=spent,
-        left=max(limit - held - spent, 0),
-        resets_at=None if windows.is_rolling(budget) else windows.window_of(budget, now)[1],
-        usual_limit=budget.limit if highest else None,
-        raised_until=highest.until if highest else None,
-        decimals=budget.decimals,
-    )
-
-
-def require_room(effect: Effect, funds: Funds, *, counting_held: bool) -> None:
-    """Raises `OverBudget` unless the effect's charge fits.
-
-    Admission counts what other effects hold. A first attempt counts only what has been spent, or
-    a lowered limit would leave all the holders waiting for one another.
-    """
-    budgets, draws, totals, now, raises, _ = funds
-    units = {budget.unit for budget in budgets} - {COUNT}
-    if effect.charge and units and effect.charge.unit not in units and not effect.is_notification:
-        raise OverBudget(
-            f"No budget of {effect.type} is in {effect.charge.unit}, so none of it can be spent. "
-            f"Its budgets are in {', '.join(sorted(units))}.",
-            room=Room(),
-        )
-    for draw in draws:
-        held, spent = (totals[line] for line in draw.current_lines(now))
-        if held * counting_held + spent + draw.amount > limit_of(draw, raises, now):
-            raise _refusal(draw, funds, counting_held)
-
-
-def _refusal(draw: Draw, funds: Funds, counting_held: bool) -> OverBudget:
-    budget = status_of(draw, funds.totals, funds.now, funds.raises)
-    needed, left, limit, held, spent = (
-        quantity(figure, budget.unit, budget.decimals)
-        for figure in (draw.amount, budget.left, budget.limit, budget.held, budget.spent)
-    )
-    whose = f" for {budget.per}" if budget.per else ""
-    span = f" in any {budget.window}" if budget.is_rolling else ""
-    outlooks = [_outlook(each, funds, counting_held) for each in funds.draws]
-    expected, when = room.forecast(outlooks, funds.now)
-    return OverBudget(
-        f"It needs {needed}, and the budget {budget.name}{whose} has {left} left of {limit}{span} "
-        f"({held} held, {spent} spent). {when}",
-        budget=budget,
-        room=expected,
-    )
-
-
-def _outlook(draw: Draw, funds: Funds, counting_held: bool) -> room.Outlook:
-    budget, now = draw.budget, funds.now
-    held, spent = draw.current_lines(now)
-    parts = Counter(funds.slices_of(spent) if windows.is_rolling(budget) else {})
-    # What no stored slice accounts for was spent just now, by this effect's batch-mates.
-    parts[period_of(budget, now)] += funds.totals[spent] - parts.total()
-    return room.Outlook(
-        needed=draw.amount,
-        held=funds.totals[held] * counting_held,
-        spent=[(amount, windows.counts_until(budget, period)) for period, amount in parts.items()],
-        usual_limit=budget.limit,
-        raises=in_force(funds.raises, budget.key, draw.share, now),
-    )
+def _amount_for(budget: Budget, effect: Effect) -> int | None:
+    """None if the budget is in another unit than the charge."""
+    if budget.unit == COUNT:
+        return 1
+    if (charge := effect.charge) and charge.unit == budget.unit:
+        return rescaled(charge.amount, charge.unit, charge.decimals, budget.decimals)
+    return None

@@ -30,18 +30,29 @@ class Raise:
         return key == self.key and self.terms.model_dump(include=set(asked)) == asked
 
 
-def in_force(raises: Iterable[Raise], key: str, share: str, now: datetime) -> list[BudgetRaise]:
+def reaches(terms: BudgetRaise, tenant: str | None, share: str) -> bool:
+    """Each tenant's share of one name is its own, so only a raise that names neither is for all."""
+    if terms.tenant is terms.per is None:
+        return True
+    return terms.tenant == tenant and terms.per in (None, share)
+
+
+def in_force(
+    raises: Iterable[Raise], key: str, tenant: str | None, share: str, now: datetime
+) -> list[BudgetRaise]:
     """Those that apply to one share. The first is the highest, and so sets the limit."""
     found = [
         each.terms
         for each in raises
-        if each.key == key and each.terms.per in (None, share) and each.lasts(now)
+        if each.key == key and reaches(each.terms, tenant, share) and each.lasts(now)
     ]
     return sorted(found, key=lambda each: (each.limit, each.until), reverse=True)
 
 
 def require_right(admin: Principal, types: Iterable[str], everyone: Iterable[Principal]) -> None:
     """Nobody lifts a limit on their own spending, under whichever name they propose."""
+    if admin.tenants:
+        raise Forbidden("Only an admin who is bound to no tenant may raise a limit.")
     covered = list(types)
     if not all(map(admin.covers_all_of, covered)):
         raise Forbidden("Raising a budget needs scopes that cover every effect of its types.")

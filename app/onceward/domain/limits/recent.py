@@ -1,6 +1,6 @@
 """What `recent` adds up: the effects that joined a group before this one.
 
-A group is the effects of one type with the same resource, or the same value of a rule's `per`.
+A group is one tenant's effects of one type with the same resource, or value of a rule's `per`.
 An effect joins under the group's lock, at a time after every other member's. So of two that race,
 the second counts the first, and the first is not held up by the second.
 """
@@ -65,7 +65,9 @@ def membership(split: Split, context: Context) -> Membership | None:
     effect = context.effect
     if split.facts and effect.facts is None:
         return None
-    group = identity.hashed(effect.type, split.per_key, value_of(split, context))[:32]
+    value = value_of(split, context)
+    name = [effect.tenant, value] if effect.tenant else value
+    group = identity.hashed(effect.type, split.per_key, name)[:32]
     judged_at = effect.facts_judged_at if split.facts else None
     return Membership(group, judged_at or effect.admitted_at)
 

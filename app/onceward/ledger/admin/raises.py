@@ -6,13 +6,14 @@ from datetime import timedelta
 from onceward.catalog.rules import Budget
 from onceward.contract.budgets import BudgetRaise, NewBudgetRaise
 from onceward.contract.display import quantity
-from onceward.contract.problems import Invalid, NotFound
+from onceward.contract.problems import Invalid, NotFound, OutOfScope
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind, Role
-from onceward.domain.authority.principals import Credential
+from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.limits import raises
 from onceward.domain.limits.budgets import pseudonym
 from onceward.domain.limits.raises import Raise
+from onceward.domain.tenants import acting
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs
@@ -28,15 +29,17 @@ def raise_budget(uow: UnitOfWork, credential: Credential, request: NewBudgetRais
         raise NotFound("No budget has this name. GET /v1/budgets lists them.")
     raises.require_right(admin, filter(budget.covers, uow.catalog.types), uow.principals.values())
     raises.require_end(request.until, uow.now)
+    request = _for_its_tenant(budget, request, admin)
     if made := next((r for r in uow.raises if r.repeats(budget.key, request, admin.name)), None):
         return made.terms
-    _check_terms(budget, request)
+    usual = _checked_terms(uow, budget, request)
     forget_past(uow)
     for each in uow.raises:
-        if (each.terms.budget, each.terms.per) == (budget.name, request.per):
+        old = each.terms
+        if (old.budget, old.tenant, old.per) == (budget.name, request.tenant, request.per):
             _end(uow, admin.name, each)
     terms = BudgetRaise(id=uow.new_id("raise"), by=admin.name, at=uow.now, **request.model_dump())
-    more = {"usual_limit": budget.limit, "unit": budget.unit}
+    more = {"usual_limit": usual, "unit": budget.unit}
     _keep(uow, admin.name, EventKind.BUDGET_RAISED, Raise(budget.key, terms), **more)
     return terms
 
@@ -45,7 +48,8 @@ def raise_budget(uow: UnitOfWork, credential: Credential, request: NewBudgetRais
 def end_raise(uow: UnitOfWork, credential: Credential, raise_id: str) -> None:
     """Any admin may, since it only takes room away. One that is over already stays as it is."""
     admin = uow.caller(credential, Role.ADMIN)
-    if not (found := next((each for each in uow.raises if each.id == raise_id), None)):
+    found = next((each for each in uow.raises if each.id == raise_id), None)
+    if not (found and admin.oversees(found.terms.tenant)):
         raise NotFound("No raise has this id. GET /v1/budgets shows those in force.")
     _end(uow, admin.name, found)
 
@@ -57,12 +61,33 @@ def forget_past(uow: UnitOfWork) -> None:
             documents.raises.delete(uow.tx, id=each.id)
 
 
-def _check_terms(budget: Budget, request: NewBudgetRaise) -> None:
-    if request.per and not budget.has_per:
-        raise Invalid.at("per", f"leave it out, since {budget.name} is not split into shares")
-    if request.limit <= budget.limit:
-        usual = quantity(budget.limit, budget.unit, budget.decimals)
-        raise Invalid.at("limit", f"give the whole new limit, which must be above {usual}")
+def _for_its_tenant(budget: Budget, request: NewBudgetRaise, admin: Principal) -> NewBudgetRaise:
+    """Where a tenant has one share, under its own name, `per` and `tenant` each name both."""
+    tenant, per = request.tenant or admin.within, request.per
+    if budget.is_per_tenant:
+        if tenant and per not in (None, tenant):
+            raise Invalid.at("per", f"leave it out, since {budget.name} has one share for a tenant")
+        tenant = per = tenant or per
+    if not admin.oversees(tenant):
+        raise OutOfScope(acting.not_acting_for(admin, tenant))
+    return request.model_copy(update={"tenant": tenant, "per": per})
+
+
+def _checked_terms(uow: UnitOfWork, budget: Budget, request: NewBudgetRaise) -> int | None:
+    """Gives the usual limit, or None if the raise is for tenants whose limits differ."""
+    if (request.per or request.tenant) and not budget.has_per:
+        field = "per" if request.per else "tenant"
+        raise Invalid.at(field, f"leave it out, since {budget.name} is not split into shares")
+    tenant = uow.tenants.get(request.tenant)
+    if request.tenant and not tenant:
+        raise acting.unknown(request.tenant)
+    usual, fault = budget.allowance(tenant)
+    if fault and (tenant or request.per):
+        raise Invalid.at("tenant", f"the budget {budget.name} has no limit to raise: {fault}")
+    if request.limit <= usual:
+        shown = quantity(usual, budget.unit, budget.decimals)
+        raise Invalid.at("limit", f"give the whole new limit, which must be above {shown}")
+    return None if fault else usual
 
 
 def _end(uow: UnitOfWork, by: str, lifted: Raise) -> None:
@@ -75,7 +100,8 @@ def _keep(uow: UnitOfWork, by: str, kind: EventKind, lifted: Raise, **more: obje
     documents.raises.put(uow.tx, [lifted])
     # No erasure reaches this stream, so it has a share only by its pseudonym.
     share = lifted.terms.per and pseudonym(lifted.terms.per)
-    record = lifted.terms.model_dump(mode="json") | {"per": share} | more
+    unset = None if lifted.terms.tenant else {"tenant"}
+    record = lifted.terms.model_dump(mode="json", exclude=unset) | {"per": share} | more
     journal.write(uow, journal.Note("budgets", kind, by, EventData(record=record)))
-    queues.make_due_now(uow.tx)
+    queues.make_due_now(uow.tx, lifted.terms.tenant)
     uow.wakeups.due_in = uow.wakeups.tickets_in = timedelta(0)

@@ -40,7 +40,7 @@ def count(uow: UnitOfWork, wanted: Sequence[Budget]) -> Counter[Line]:
 
 def _new_totals(uow: UnitOfWork, new: Sequence[Budget]) -> Counter[Line]:
     stored = lines.every_total(uow.tx)
-    names = {budgets.pseudonym(line.share): line.share for line in stored}
+    names = {(line.tenant, budgets.pseudonym(line.share)): line.share for line in stored}
     totals, stored = _named(count(uow, new), names), _named(stored, names)
     for budget in new:
         periods = reversed(windows.present_periods(budget, uow.now))
@@ -63,10 +63,10 @@ def _new_totals(uow: UnitOfWork, new: Sequence[Budget]) -> Counter[Line]:
 
 
 def _by_share(uow: UnitOfWork, budget: Budget, totals: Counter[Line]) -> Counter[str]:
-    """What each share of the budget has spent in its present window."""
+    """What each share has spent in its present window. A tenant's always has its pseudonym."""
     periods, spent = set(windows.present_periods(budget, uow.now)), Counter[str]()
     for line, amount in totals.items():
-        if line.budget == budget.key and line.period in periods:
+        if line.budget == budget.key and line.period in periods and not line.tenant:
             spent[line.share] += amount
     return spent
 
@@ -81,9 +81,9 @@ def _predecessor(uow: UnitOfWork, budget: Budget) -> Budget | None:
     return max(alike, key=lambda each: each.name == budget.name, default=None)
 
 
-def _named(totals: Counter[Line], names: dict[str, str]) -> Counter[Line]:
-    """The totals, with each pseudonym whose name is still known replaced by that name."""
+def _named(totals: Counter[Line], names: dict[tuple[str | None, str], str]) -> Counter[Line]:
+    """The totals, with each pseudonym whose name its tenant still shows replaced by that name."""
     named = Counter[Line]()
     for line, amount in totals.items():
-        named[line._replace(share=names.get(line.share, line.share))] += amount
+        named[line._replace(share=names.get((line.tenant, line.share), line.share))] += amount
     return named

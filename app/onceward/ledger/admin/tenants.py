@@ -1,5 +1,7 @@
 """Adds, changes and lists tenants."""
 
+from datetime import timedelta
+
 from onceward.contract.problems import Forbidden, Invalid, NotFound, OutOfScope, WrongState
 from onceward.contract.requests import Paging
 from onceward.contract.tenants import Tenant, TenantChange
@@ -11,7 +13,7 @@ from onceward.domain.tenants import acting, streams, variables
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
-from onceward.store.queries import tenants
+from onceward.store.queries import queues, tenants
 
 READERS = Role.ADMIN, Role.AUDITOR, Role.OPERATOR
 
@@ -79,6 +81,9 @@ def _put(uow: UnitOfWork, admin: Principal, tenant: Tenant, before: Tenant | Non
             streams.of_record(tenant.name), EventKind.TENANT_CHANGED, admin.name, data
         )
         journal.write(uow, note)
+        if before:
+            queues.make_due_now(uow.tx, tenant.name)
+            uow.wakeups.due_in = uow.wakeups.tickets_in = timedelta(0)
     return tenant
 
 

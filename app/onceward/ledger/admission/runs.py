@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from onceward.contract import views
 from onceward.contract.problems import FieldError, Invalid, NotFound, OncewardError
 from onceward.contract.requests import Acquire, Commit
-from onceward.contract.tasks import TaskContext
+from onceward.contract.tasks import HEADERS, TaskContext
 from onceward.contract.vocabulary import Role
 from onceward.domain.admission import runs
 from onceward.domain.admission.runs import Run
@@ -13,6 +13,7 @@ from onceward.domain.authority import authorization
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
+from onceward.domain.tenants import acting
 from onceward.ledger.admission.admit import Admitted, admit, record_refusals, store
 from onceward.ledger.admission.intake import Submission
 from onceward.ledger.core.save import save
@@ -21,19 +22,23 @@ from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.loaders.authority import authority_of
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, effects
-from onceward.store.queries.lists import listing
+from onceward.store.queries import effects
+from onceward.store.queries import runs as stored_runs
 
 
 @writes
 def acquire(uow: UnitOfWork, credential: Credential, name: str, request: Acquire) -> views.Run:
     agent = uow.caller(credential, Role.AGENT)
-    before = _locked(uow, agent, name) or Run(agent.name, name)
+    tenant = _tenant_of(agent)
+    known = uow.tenants.get(tenant)
+    if tenant and (not known or known.erased):
+        raise acting.unknown(tenant)
+    before = _locked(uow, agent, name) or Run(agent.name, name, tenant)
     run = runs.acquire(before, request.instance)
     if run is not before:
-        documents.runs.put(uow.tx, [run])
+        stored_runs.put(uow.tx, run)
         _reject_on_takeover(uow, run)
-    return _view(uow, agent, run, listing.of_run(uow.tx, agent.name, name))
+    return _view(uow, agent, run, stored_runs.effects_of(uow.tx, run))
 
 
 @writes
@@ -46,14 +51,11 @@ def commit(
 ) -> views.Run:
     agent = uow.caller(credential, Role.AGENT)
     run = _existing(_locked(uow, agent, name))
-    request = _within(credential.context, request)
+    submissions = _submissions(agent, credential.context, run, request, traceparent)
+    request = request.model_copy(update={"effects": [each.proposal for each in submissions]})
     if runs.is_replay(run, request):
         found = {each.effect.id: each.effect for each in effects.by_id(uow.tx, run.last_effects)}
         return _view(uow, agent, run, (found[id] for id in run.last_effects))
-    submissions = [
-        Submission.of_agent(agent, each, run=run, traceparent=traceparent)
-        for each in request.effects
-    ]
     results = admit(uow, submissions)
     for position, result in enumerate(results):
         if isinstance(result, OncewardError):
@@ -64,30 +66,42 @@ def commit(
     store(uow, results)
     admitted = [result.effect for result in results if isinstance(result, Admitted)]
     run = runs.committed(run, request, tuple(effect.id for effect in admitted))
-    documents.runs.put(uow.tx, [run])
+    stored_runs.put(uow.tx, run)
     return _view(uow, agent, run, admitted)
 
 
 @reads
 def get_run(uow: UnitOfWork, credential: Credential, name: str) -> views.Run:
     agent = uow.caller(credential, Role.AGENT)
-    run = _existing(documents.runs.get(uow.tx, principal=agent.name, name=name))
-    return _view(uow, agent, run, listing.of_run(uow.tx, agent.name, name))
+    run = _existing(stored_runs.get(uow.tx, agent.name, name, _tenant_of(agent)))
+    return _view(uow, agent, run, stored_runs.effects_of(uow.tx, run))
 
 
-def _within(context: TaskContext, request: Commit) -> Commit:
-    proposals = []
+def _tenant_of(agent: Principal) -> str | None:
+    if agent.tenants and not agent.only_tenant:
+        fix = f"{agent.name} acts for tenants, and each has its own runs, so name one"
+        raise Invalid.at(HEADERS["tenant"], fix)
+    return acting.tenant_for(agent, None)
+
+
+def _submissions(
+    agent: Principal, context: TaskContext, run: Run, request: Commit, traceparent: str | None
+) -> list[Submission]:
+    """The run's tenant is the only one that the agent reaches here, so any other is refused."""
+    found = []
     for position, proposal in enumerate(request.effects):
         try:
-            proposals.append(context.applied_to(proposal))
-        except Invalid as error:
+            within = context.applied_to(proposal)
+            found.append(Submission.of_agent(agent, within, run=run, traceparent=traceparent))
+        except OncewardError as error:
             raise runs.refusal_at(_with_fields_of_commit(error, position), position) from None
-    return request.model_copy(update={"effects": proposals})
+    return found
 
 
 def _locked(uow: UnitOfWork, agent: Principal, name: str) -> Run | None:
-    uow.tx.lock(Lock.RUN, [f"{agent.name}/{name}"])
-    return documents.runs.get(uow.tx, principal=agent.name, name=name)
+    tenant = _tenant_of(agent)
+    uow.tx.lock(Lock.RUN, ["/".join(filter(None, [tenant, agent.name, name]))])
+    return stored_runs.get(uow.tx, agent.name, name, tenant)
 
 
 def _existing(run: Run | None) -> Run:
@@ -100,7 +114,7 @@ def _reject_on_takeover(uow: UnitOfWork, run: Run) -> None:
     """Rejects them now and not at dispatch, so that the new instance reads their true state."""
     affected = [
         effect.id
-        for effect in listing.of_run(uow.tx, run.principal, run.name)
+        for effect in stored_runs.effects_of(uow.tx, run)
         if not effect.state.closed and uow.type_of(effect).settings.reject_on_takeover
     ]
     if affected:
@@ -142,6 +156,7 @@ def _with_fields_of_commit(error: OncewardError, position: int) -> OncewardError
 def _view(uow: UnitOfWork, agent: Principal, run: Run, shown: Iterable[Effect]) -> views.Run:
     return views.Run(
         name=run.name,
+        tenant=run.tenant,
         epoch=run.epoch,
         version=run.version,
         data=run.data,

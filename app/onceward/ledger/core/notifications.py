@@ -13,17 +13,18 @@ from onceward.contract.currencies import Scale
 from onceward.contract.primitives import Json, JsonObject, format_time
 from onceward.contract.problems import OncewardError
 from onceward.contract.views import Effect as EffectView
-from onceward.domain.delivery.throttles import Throttle
+from onceward.domain.delivery.throttles import key_of
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
+from onceward.domain.tenants import acting
 from onceward.ledger.core import own_effects
 from onceward.ledger.core.own_effects import AS_SERVICE
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.slack import messages as slack_messages
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, effects, meters
+from onceward.store.queries import effects, meters, throttles
 from onceward.store.queries.meters import Meter
 
 HELD_BACK = "notifications_held_back"
@@ -50,7 +51,9 @@ def make(
     uow: UnitOfWork, notifier: Notifier, cause: Effect, *, last: bool = False, held_back: int = 0
 ) -> Draft | None:
     """With `held_back`, it stands for that many notifications, of which `cause` had the latest."""
-    if notifier.after and effects.by_first_ref(uow.tx, [_ref(uow, _key(notifier, cause))]):
+    if acting.why_disabled(uow.tenants.get(notifier.tenant_for(cause.tenant))):
+        return None
+    if notifier.after and effects.by_first_ref(uow.tx, [_ref(uow, notifier, cause)]):
         return None  # Its entry was taken out and put back, and the effect has not changed.
     view = uow.view(cause, AS_SERVICE)
     if held_back and not notifier.counts_held_back:
@@ -71,21 +74,21 @@ def _within_rates(
     uow: UnitOfWork, due: Sequence[tuple[Notifier, Effect]]
 ) -> list[tuple[Notifier, Effect, bool]]:
     """Those that may be sent, each with whether it is the last of its period."""
-    keys = {notifier.key for notifier, _ in due if notifier.rate}
-    uow.tx.lock(Lock.THROTTLE, keys)
-    throttles = {key: documents.throttles.get(uow.tx, key=key) or Throttle(key) for key in keys}
+    rated = {(notifier.key, cause.tenant) for notifier, cause in due if notifier.rate}
+    uow.tx.lock(Lock.THROTTLE, {entry for entry, _ in rated})
+    counts = throttles.by_key(uow.tx, [key_of(*each) for each in rated])
     allowed, held_back = [], Counter[Meter]()
     for notifier, cause in due:
         if not notifier.rate:
             allowed.append((notifier, cause, False))
-        elif left := throttles[notifier.key].take(notifier.rate, cause, uow.now):
+        elif left := counts[key_of(notifier.key, cause.tenant)].take(notifier.rate, cause, uow.now):
             allowed.append((notifier, cause, left == 1))
         else:
-            # Each entry has a meter of its own, which the throttle's lock already covers.
+            # Each entry has a meter of its own, which the entry's lock already covers.
             held_back[HELD_BACK, notifier.key] += 1
             entry, rate = f"notify.{notifier.position}", str(notifier.rate)
             log.warning("notification is held back", effect=cause.id, entry=entry, rate=rate)
-    documents.throttles.put(uow.tx, throttles.values())
+    throttles.put(uow.tx, counts.values())
     meters.add(uow.tx, held_back)
     return allowed
 
@@ -123,15 +126,17 @@ def _notification(
         message = f"It sums up {held_back:,} that the rate held back, the latest of {cause.id}."
     if uow.catalog.types[notifier.type].spec.asks_approval:
         return slack_messages.post(uow, notifier.type, key, params, cause, message, held_back)
-    return own_effects.admitted(uow, notifier.type, key, params, cause, message)
+    tenant = notifier.tenant_for(cause.tenant)
+    return own_effects.admitted(uow, notifier.type, key, params, cause, message, tenant)
 
 
 def _key(notifier: Notifier, cause: Effect) -> str:
     return f"notify/{cause.id}/{cause.version}/{notifier.key}"
 
 
-def _ref(uow: UnitOfWork, key: str) -> str:
-    return identity.first_ref(uow.namespace, SERVICE, None, key)
+def _ref(uow: UnitOfWork, notifier: Notifier, cause: Effect) -> str:
+    tenant = notifier.tenant_for(cause.tenant)
+    return identity.first_ref(uow.namespace, SERVICE, tenant, _key(notifier, cause))
 
 
 def _variables(
@@ -142,9 +147,15 @@ def _variables(
         "effect": Record(view, _FIELDS),
         "params": view.params,
         "notice": {"link": link, "last": last, "held_back": held_back},
+        "tenant": view.tenant and Record(view.tenant, {"name": str, "vars": partial(_vars, uow)}),
         "now": uow.now,
         "scale": _scale_of(uow, view),
     }
+
+
+def _vars(uow: UnitOfWork, name: str) -> JsonObject:
+    tenant = uow.tenants.get(name)
+    return tenant.vars if tenant else {}
 
 
 def _scale_of(uow: UnitOfWork, view: EffectView) -> Scale:

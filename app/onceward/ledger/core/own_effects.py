@@ -15,13 +15,19 @@ AS_SERVICE = Principal(SERVICE, scopes=(EVERYTHING,))
 
 
 def admitted(
-    uow: UnitOfWork, type: str, key: str, params: JsonObject, cause: Effect, message: str
+    uow: UnitOfWork,
+    type: str,
+    key: str,
+    params: JsonObject,
+    cause: Effect,
+    message: str,
+    tenant: str | None = None,
 ) -> Draft:
     """An authorized effect that tells of `cause`, for the caller to save."""
     # It takes the subject too, so that erasing a subject also erases what was said about them.
-    proposal = Proposal(type=type, key=key, params=params, subject=cause.subject)
+    proposal = Proposal(type=type, key=key, params=params, subject=cause.subject, tenant=tenant)
     submission = intake.Submission(AS_SERVICE, proposal)
-    ref = identity.first_ref(uow.namespace, SERVICE, None, key)
+    ref = identity.first_ref(uow.namespace, SERVICE, tenant, key)
     draft = intake.draft_of(uow, submission, ref, intake.KnownEffects())
     draft.effect.identity_hash = None
     draft.move(State.AUTHORIZED, CauseCode.PERMITTED, message)

@@ -16,7 +16,7 @@ from onceward.domain.limits.recent import Neighbour
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.loaders.memberships import Memberships
-from onceward.store.queries import documents, effects
+from onceward.store.queries import effects, runs
 from onceward.store.queries.effects import Place
 
 
@@ -70,7 +70,7 @@ class AuthorityLoader:
         effect = draft.effect
         if not (draft.settings.reject_on_takeover and effect.run and effect.epoch):
             return None
-        run = documents.runs.get(self._uow.tx, principal=effect.principal, name=effect.run)
+        run = runs.get(self._uow.tx, effect.principal, effect.run, effect.tenant)
         return run.epoch if run else None
 
     def _undone(self, draft: Draft) -> Effect | None:

@@ -11,7 +11,7 @@ from onceward.contract.vocabulary import Role
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import budgets, raises
+from onceward.domain.limits import budgets, fitting
 from onceward.domain.limits.budgets import Draw, Funds, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries.budgets import slices, totals
@@ -54,12 +54,13 @@ class BudgetTotals:
         self._change(draft.original, draft.effect)
 
     def status(self, draw: Draw, viewer: Principal | None = None) -> values.Budget:
-        """Who raised a limit, and why, is shown only to a `viewer` who oversees."""
+        """Who raised a limit, and why, is shown only to a `viewer` who oversees the raise."""
         uow = self._uow
-        status = budgets.status_of(draw, self._totals, uow.now, uow.raises)
+        status = fitting.status_of(draw, self._totals, uow.now, uow.raises)
         if viewer and (viewer.sees_others or Role.ADMIN in viewer.roles):
-            lifted = raises.in_force(uow.raises, draw.budget.key, draw.share, uow.now)
-            return status.model_copy(update={"raises": tuple(lifted)})
+            lifted = fitting.raises_on(draw, uow.raises, uow.now)
+            shown = tuple(each for each in lifted if viewer.oversees(each.tenant))
+            return status.model_copy(update={"raises": shown})
         return status
 
     def _change(self, before: Effect, after: Effect) -> None:
@@ -71,9 +72,13 @@ class BudgetTotals:
 def budgets_of(
     uow: UnitOfWork, effect: Effect, viewer: Principal | None = None
 ) -> tuple[values.Budget, ...]:
-    """The budgets that the effect draws on, as they are stored."""
-    loaded = BudgetTotals.load(uow, [effect])
-    return tuple(loaded.status(draw, viewer) for draw in uow.draws(effect))
+    """The budgets that the effect draws on, as they are stored. With no `viewer`, for its agent."""
+    is_bound = viewer.bound_to if viewer else effect.tenant
+    draws = [
+        each for each in uow.draws(effect) if not (is_bound and fitting.is_shared(each.budget))
+    ]
+    loaded = BudgetTotals.of(uow, draws)
+    return tuple(loaded.status(draw, viewer) for draw in draws)
 
 
 def add_change_in_usage(

@@ -20,6 +20,7 @@ def mistakes_in(file: Cases, catalog: Catalog) -> Iterator[Mistake]:
             yield (*key, "name"), "another case has this name; give each its own"
         names.add(case.name)
         yield from _in_example(case, key, catalog)
+        yield from _in_tenants(case, key)
         yield from _in_expectation(case.expect, (*key, "expect"), catalog)
         yield from _in_earlier(case, (*key, "earlier"), catalog)
         for position, each in enumerate(case.raised):
@@ -40,6 +41,18 @@ def _in_example(example: Example, key: Key, catalog: Catalog) -> Iterator[Mistak
     elif example.facts is not None or example.answer is not None:
         given = "answer" if example.facts is None else "facts"
         yield (*key, given), f"remove it: {example.type} has no precondition"
+
+
+def _in_tenants(case: Case, key: Key) -> Iterator[Mistake]:
+    named = [
+        *(((*key, "earlier", at), each.tenant) for at, each in enumerate(case.earlier)),
+        *(((*key, "raised", at), each.tenant) for at, each in enumerate(case.raised)),
+    ]
+    others = [(where, name) for where, name in named if name != case.tenant]
+    for where, name in [(key, case.tenant), *others]:
+        if name and name not in case.tenants:
+            fix = suggest(name, case.tenants, "declare it under tenants")
+            yield (*where, "tenant"), f"there is no tenant {name}; {fix}"
 
 
 def _in_earlier(case: Case, key: Key, catalog: Catalog) -> Iterator[Mistake]:

@@ -1,12 +1,13 @@
 """What an agent, an approver and a provider do in a case. The ledger does the rest."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import timedelta
 
 from onceward.catalog.samples.samples import Answer
 from onceward.contract.budgets import NewBudgetRaise
 from onceward.contract.problems import OncewardError
 from onceward.contract.requests import Approve, Proposal, Reasoned
+from onceward.contract.tenants import TenantChange
 from onceward.contract.vocabulary import ObservationKind, Role, Shows, Source, State
 from onceward.domain.authority.principals import EVERYTHING, Credential, Principal
 from onceward.domain.delivery.calls import Finding, Inspection, Observation
@@ -14,6 +15,7 @@ from onceward.domain.delivery.schedule import Operation
 from onceward.domain.effect.model import Effect
 from onceward.ledger.admin import principals
 from onceward.ledger.admin.raises import raise_budget
+from onceward.ledger.admin.tenants import put_tenant
 from onceward.ledger.admission.admit import admit, store
 from onceward.ledger.admission.intake import Submission
 from onceward.ledger.core.save import save
@@ -24,7 +26,7 @@ from onceward.ledger.delivery.record import open_drafts, record
 from onceward.ledger.delivery.sending import Sender
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps.decide import approve, reject
-from onceward.rehearsal.cases.spec import Case, Earlier, Ending, Raised, Step
+from onceward.rehearsal.cases.spec import Case, Declared, Earlier, Ending, Raised, Step
 from onceward.rehearsal.decision import Decision, Kind
 from onceward.store.queries import effects
 
@@ -34,11 +36,25 @@ _WHY = "The case says so."
 
 
 @governs
-def enrol(uow: UnitOfWork, agents: Iterable[str]) -> None:
+def enrol_staff(uow: UnitOfWork) -> None:
     """Scopes are no part of a configuration, so everyone has them all."""
-    staff = {_APPROVER: Role.APPROVER, _ADMIN: Role.ADMIN}
-    for name, role in (staff | dict.fromkeys(agents, Role.AGENT)).items():
+    for name, role in {_APPROVER: Role.APPROVER, _ADMIN: Role.ADMIN}.items():
         principals.put(uow, ACTOR, Principal(name, (role,), (EVERYTHING,)))
+
+
+@governs
+def enrol_agent(uow: UnitOfWork, step: Step) -> None:
+    """No principal acts both for a tenant and for none, so each step sets what its own needs."""
+    tenants = (step.tenant,) if step.tenant else ()
+    principals.put(
+        uow, ACTOR, Principal(step.principal, (Role.AGENT,), (EVERYTHING,), tenants=tenants)
+    )
+
+
+@governs
+def add_tenant(uow: UnitOfWork, name: str, declared: Declared) -> None:
+    admin = Credential(_ADMIN, None, uow.now + timedelta(days=1))
+    put_tenant.work(uow, admin, name, TenantChange(vars=declared.vars))
 
 
 @governs
@@ -93,7 +109,9 @@ def as_stored(uow: UnitOfWork, ids: Collection[str]) -> list[Effect]:
 
 def _submission(uow: UnitOfWork, step: Step, key: str | None) -> Submission:
     given = step.model_dump(include={"type", "params", "subject", "task", "reason", "after"})
-    return Submission(uow.principals[step.principal], Proposal(key=key, **given))
+    return Submission(
+        uow.principals[step.principal], Proposal(key=key, tenant=step.tenant, **given)
+    )
 
 
 def _inspect(uow: UnitOfWork, effect: Effect, step: Step, *, then_send: bool) -> Job | None:
@@ -125,7 +143,7 @@ def _succeed(uow: UnitOfWork, send: Job, earlier: Earlier) -> None:
 
 
 def _job(uow: UnitOfWork, effect: Effect, operation: Operation, precedes_send: bool = False) -> Job:
-    provider = uow.catalog.providers[effect.provider]
+    provider = uow.catalog.provider_for(effect.provider, uow.tenants.get(effect.tenant))
     context, lease = uow.context(effect, dependencies_of(uow, effect)), uow.lease_for(provider)
     return Job(
         operation, provider, uow.type_of(effect), context, lease, precedes_send=precedes_send

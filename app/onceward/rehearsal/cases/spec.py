@@ -4,10 +4,11 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum, auto
 from typing import Annotated, Self, TypeVar
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from onceward.catalog.spec.base import Period, Sentence, Spec
 from onceward.contract.primitives import DayOrTime, Json, JsonObject, Name, Task
+from onceward.contract.tenants import TenantName
 from onceward.domain.effect.model import SERVICE
 from onceward.rehearsal.cases.expectation import Expectation
 
@@ -30,6 +31,7 @@ class Example(Spec):
     type: Name | None = None
     params: JsonObject = Field(default_factory=dict)
     principal: Annotated[Name, AfterValidator(_of_an_agent)] = "agent"
+    tenant: TenantName | None = None
     subject: Name | None = None
     task: Task | None = None
     reason: Sentence | None = None
@@ -85,7 +87,17 @@ class Raised(Spec):
 
     budget: Name
     per: Name | None = None
+    tenant: TenantName | None = None
     limit: Annotated[int, Field(ge=1, lt=2**63, strict=True)]
+
+
+class Declared(Spec):
+    """A tenant that exists in a case."""
+
+    vars: JsonObject = Field(default_factory=dict)
+
+
+_Tenants = dict[TenantName, Annotated[Declared, BeforeValidator(lambda written: written or {})]]
 
 
 class Case(Step):
@@ -93,6 +105,7 @@ class Case(Step):
     at: DayOrTime | None = None
     earlier: tuple[Earlier, ...] = ()
     raised: tuple[Raised, ...] = ()
+    tenants: _Tenants = Field(default_factory=dict)
     expect: Expectation
 
 
@@ -100,6 +113,7 @@ class Cases(Example):
     """What the top of the file says holds for each case that does not say its own."""
 
     at: DayOrTime = DEFAULT_TIME
+    tenants: _Tenants = Field(default_factory=dict)
     cases: tuple[Case, ...]
 
     @model_validator(mode="after")
@@ -115,6 +129,7 @@ class Cases(Example):
             case.model_copy(
                 update={
                     "at": case.at or self.at,
+                    "tenants": self.tenants | case.tenants,
                     "earlier": tuple(case.lent_to(each, "task") for each in case.earlier),
                 }
             )

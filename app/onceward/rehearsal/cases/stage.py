@@ -52,7 +52,10 @@ class Stage:
             file = shutil.copyfile(self._empty, Path(folder, "case.db"))
             with self._service(file) as service:
                 ledger = service.ledger
-                ledger.run(moves.enrol, {each.principal for each in (case, *case.earlier)})
+                ledger.run(moves.enrol_staff)
+                for name, declared in case.tenants.items():
+                    with _possible("tenants", name):
+                        ledger.run(moves.add_tenant, name, declared)
                 if past:
                     ledger.run(apply_config, moves.ACTOR, self._lenient)
                 enacted = {}
@@ -67,11 +70,13 @@ class Stage:
                 for position, raised in enumerate(case.raised):
                     with _possible("raised", position):
                         ledger.run(moves.lift, raised)
+                ledger.run(moves.enrol_agent, case)
                 return ledger.run(moves.decide, case)
 
     def _enact(
         self, service: Service, earlier: Earlier, position: int, has_task: bool
     ) -> list[str]:
+        service.ledger.run(moves.enrol_agent, earlier)
         ids = []
         for turn in range(earlier.times):
             name = f"earlier-{position}-{turn}"

@@ -89,6 +89,7 @@ class Tally:
 
 class Summary:
     def __init__(self) -> None:
+        self.has_tenants = False
         self.by_change = defaultdict[Change | Gap, Tally](Tally)
         self.by_cause = defaultdict[Change | Gap, defaultdict[str, Tally]](
             lambda: defaultdict(Tally)
@@ -96,6 +97,7 @@ class Summary:
 
     def add(self, finding: Finding) -> None:
         change = finding.change
+        self.has_tenants |= bool(finding.effect.tenant)
         self.by_change[change].add(finding.effect)
         for cause in finding.causes:
             self.by_cause[change][cause].add(finding.effect)

@@ -144,6 +144,7 @@ class Judge:
         effect.owner, effect.facts = effect_type.spec.owner, None
         if past.type is None or past.type.version != effect_type.version:
             effect.params = effect_type.normalize(effect.params)
+        self._catalog.provider_for(effect.provider, past.tenant)
         context = _context(past, effect, effect_type)
         intake.describe_in(context, effect_type, self._catalog)
         return context
@@ -162,8 +163,11 @@ class Judge:
             effect.admitted_at = recent.joining_time(effect, everyone, now)
         rejections = totals.rejections(effect)
         decision = policy.evaluate(context, settings, rules, neighbours, rejections, groups)
-        # Scopes are no part of a configuration, so they stop nothing here.
-        principals = {effect.principal: Principal(effect.principal, _ROLES, (EVERYTHING,))}
+        # Scopes and tenants are no part of a configuration, so they stop nothing here.
+        tenants = (effect.tenant,) if effect.tenant else ()
+        principals = {
+            effect.principal: Principal(effect.principal, _ROLES, (EVERYTHING,), tenants=tenants)
+        }
         rival = totals.rival_of(effect)
         others = Lookalikes(rivals=[replace(effect, id=rival)] if rival else [], twins=())
         draws, lines = [draw for draw, _ in entry.draws], totals.lines(entry, now)
@@ -176,7 +180,7 @@ class Judge:
 
 def _context(past: Past, effect: Effect, effect_type: EffectType) -> Context:
     scale = effect_type.spec.currency_decimals
-    return Context(effect, effect.admitted_at, past.after, effect_type.vars, scale)
+    return Context(effect, effect.admitted_at, past.after, effect_type.vars, scale, past.tenant)
 
 
 def _course(past: Past, now: Decision, at: datetime) -> Course:

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Self
 
 from onceward.catalog.effect_type import EffectType
+from onceward.contract.tenants import Tenant
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind
 from onceward.domain.admission.dependencies import After
 from onceward.domain.effect.history import Entry
 from onceward.domain.effect.model import Effect
 from onceward.domain.limits.recent import Membership
+from onceward.domain.tenants import streams
 from onceward.ledger.core import journal
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
@@ -46,6 +48,8 @@ class Past:
     after: After = field(default_factory=dict)
     groups: Mapping[str, Membership] = field(default_factory=dict)
     """Where an erased effect was filed."""
+    tenant: Tenant | None = None
+    """As it is today."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +122,9 @@ def _page(uow: UnitOfWork, turns: Sequence[int]) -> list[Past]:
     for position, (entry, data) in refusals.items():
         if refusal := _refusal(entry, data):
             found[position + _IS_REFUSAL] = refusal
-    return [found[each] for each in wanted if each in found]
+    pasts = [found[each] for each in wanted if each in found]
+    uow.tenants.load(each.effect.tenant for each in pasts)
+    return [replace(each, tenant=uow.tenants.get(each.effect.tenant)) for each in pasts]
 
 
 def _decision_on(effect: Effect, history: Sequence[Entry]) -> Decision:
@@ -148,6 +154,7 @@ def _refusal(entry: Entry, data: EventData) -> Past | None:
         key_is_derived=not data.key,
         principal=entry.actor,
         type=data.type or "",
+        tenant=streams.tenant_of(entry.stream),
         subject=data.subject,
         params=kept.get("params", {}),
         task=kept.get("task"),

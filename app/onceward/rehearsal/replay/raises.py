@@ -7,7 +7,7 @@ from datetime import datetime
 from onceward.catalog.catalog import Catalog
 from onceward.contract.budgets import BudgetRaise
 from onceward.domain.limits.budgets import Draw, pseudonym
-from onceward.domain.limits.raises import Raise
+from onceward.domain.limits.raises import Raise, reaches
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.store.queries.history import events
@@ -24,7 +24,7 @@ class PastRaises:
             for draw in draws
             for terms in self._by_key.get(draw.budget.key, ())
             if terms.at <= now < (terms.ended_at or terms.until)
-            and terms.per in (None, pseudonym(draw.share))
+            and reaches(terms, draw.tenant, pseudonym(draw.share))
         ]
 
 

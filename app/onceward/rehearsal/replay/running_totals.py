@@ -207,4 +207,5 @@ def _place_of(effect: Effect) -> int:
 def _share_of(draw: Draw, effect: Effect) -> int:
     """An erased effect knows its share only by the pseudonym, so every share goes by that."""
     is_pseudonym = draw.budget.per_key in effect.erased_shares or not draw.share
-    return hash((draw.budget.key, draw.share if is_pseudonym else budgets.pseudonym(draw.share)))
+    share = draw.share if is_pseudonym else budgets.pseudonym(draw.share)
+    return hash((draw.budget.key, draw.tenant, share))

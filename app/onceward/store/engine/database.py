@@ -9,7 +9,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import structlog
-from sqlalchemy import Connection, CursorResult, Executable, Row, Select, Table, exc, make_url
+from sqlalchemy import (
+    Connection,
+    CursorResult,
+    Executable,
+    Integer,
+    Row,
+    Select,
+    Table,
+    exc,
+    make_url,
+)
 from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -107,12 +117,13 @@ class Transaction:
             self.dialect.update(self.connection, table, key, rows)
 
     def upsert(self, table: Table, rows: Rows, *, adding: bool = False) -> None:
-        """Inserts the rows. A row that exists has its values replaced, or added to if `adding`."""
+        """Inserts the rows, or replaces their values. With `adding`, numbers are added to."""
         if not rows:
             return
         keys = table.primary_key.columns.keys()
+        added = {each.name for each in table.c if adding and isinstance(each.type, Integer)}
         settings = ", ".join(
-            f"{name} = excluded.{name}" + f" + {table.name}.{name}" * adding
+            f"{name} = excluded.{name}" + f" + {table.name}.{name}" * (name in added)
             for name in rows[0]
             if name not in keys
         )

@@ -1,13 +1,14 @@
 """Budgets' running totals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from operator import itemgetter
 
 from sqlalchemy import bindparam, delete, func, literal_column, select
 
 from onceward.domain.limits.budgets import HELD, Line, pseudonym
 from onceward.domain.limits.windows import SINCE
-from onceward.store.engine.database import Transaction
+from onceward.store.engine.database import AnyRow, Transaction
 from onceward.store.engine.dialect import Lock
 from onceward.store.tables import BudgetLineRow, table_of
 
@@ -15,9 +16,9 @@ lines = table_of(BudgetLineRow)
 column = lines.c
 
 _MOST = 2**63 - 1
-_TOTALS = select(lines).where(
-    *(column[name].in_(bindparam(name, expanding=True)) for name in Line._fields)
-)
+MARK = "\x1f"
+_KEY = "budget", "share", "period"
+_TOTALS = select(lines).where(*(column[name].in_(bindparam(name, expanding=True)) for name in _KEY))
 # `held` sorts after every time, so one range of the primary key has it and the slices that count.
 _IN_WINDOW = (
     column.budget == bindparam("budget"),
@@ -39,22 +40,24 @@ def totals(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
     """Locks the budgets by name, which also covers a line that has no row yet, and reads them."""
     if not wanted:
         return Counter()
-    tx.lock(Lock.BUDGET, {line.budget + line.share for line in wanted})
+    tx.lock(Lock.BUDGET, {line.budget + _stored_share(line) for line in wanted})
     # What erased effects spent may be filed under the pseudonym of a share.
     towards = {line._replace(share=pseudonym(line.share)): line for line in wanted if line.share}
     read = {*wanted, *towards}
     rolling = {line for line in read if line.period.startswith(SINCE)}
     found = _sums(tx, rolling)
     if rest := read - rolling - {line._replace(period=HELD) for line in rolling}:
-        parts = {name: list({getattr(line, name) for line in rest}) for name in Line._fields}
-        found.update({Line(*row[:3]): row.amount for row in tx.execute(_TOTALS, parts)})
+        keys = [_key_of(line) for line in rest]
+        parts = {name: list({key[name] for key in keys}) for name in _KEY}
+        found.update(_totals_in(tx.execute(_TOTALS, parts)))
     found.update({line: found[unnamed] for unnamed, line in towards.items()})
     return found
 
 
 def slices(tx: Transaction, window: Line) -> Counter[str]:
     """The parts of a rolling window's total, by period."""
-    shares: list[str] = [window.share, pseudonym(window.share)] if window.share else [""]
+    names: list[str] = [window.share, pseudonym(window.share)] if window.share else [""]
+    shares = [_stored_share(window._replace(share=name)) for name in names]
     found = Counter[str]()
     for period, amount in tx.execute(_SLICES, _in_window(window.budget, shares, window.period)):
         found[period] += amount
@@ -62,39 +65,61 @@ def slices(tx: Transaction, window: Line) -> Counter[str]:
 
 
 def every_total(tx: Transaction) -> Counter[Line]:
-    return Counter({Line(*row[:3]): row.amount for row in tx.execute(select(lines))})
+    return _totals_in(tx.execute(select(lines)))
+
+
+def in_periods(tx: Transaction, budget: str, periods: Collection[str]) -> Counter[Line]:
+    query = select(lines).where(column.budget == budget, column.period.in_(periods))
+    return _totals_in(tx.execute(query))
 
 
 def add(tx: Transaction, changes: Counter[Line]) -> None:
-    # The rows are sorted, so that two transactions cannot each hold a row that the other needs.
     rows = [
-        {**line._asdict(), "amount": min(amount, _MOST)}
-        for line, amount in sorted(changes.items())
+        {**_key_of(line), "tenant": line.tenant, "amount": min(amount, _MOST)}
+        for line, amount in changes.items()
         if amount
     ]
-    tx.upsert(lines, rows, adding=True)
+    # The rows are sorted, so that two transactions cannot each hold a row that the other needs.
+    tx.upsert(lines, sorted(rows, key=itemgetter(*_KEY)), adding=True)
 
 
 def keep_only(tx: Transaction, budgets: Collection[str]) -> None:
     tx.execute(delete(lines).where(column.budget.not_in(budgets)))
 
 
-def shares_in_use(tx: Transaction, budget: str, periods: Collection[str]) -> list[str]:
-    query = select(column.share).distinct().where(column.budget == budget, column.amount > 0)
-    return sorted(tx.execute(query.where(column.period.in_(periods))).scalars())
+def _stored_share(line: Line) -> str:
+    """An agent chooses a share's name, so one that looks like a tenant's is marked as no one's."""
+    if line.tenant or line.share.startswith(MARK):
+        return f"{MARK}{line.tenant or ''}{MARK}{line.share}"
+    return line.share
+
+
+def line_of(budget: str, stored_share: str, period: str) -> Line:
+    if not stored_share.startswith(MARK):
+        return Line(budget, stored_share, period)
+    _, tenant, share = stored_share.split(MARK, 2)
+    return Line(budget, share, period, tenant or None)
+
+
+def _key_of(line: Line) -> dict[str, str]:
+    return {"budget": line.budget, "share": _stored_share(line), "period": line.period}
+
+
+def _totals_in(rows: Iterable[AnyRow]) -> Counter[Line]:
+    return Counter({line_of(row.budget, row.share, row.period): row.amount for row in rows})
 
 
 def _sums(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
     """The totals of rolling windows, and what is held beside each."""
     shares = defaultdict[tuple[str, str], list[str]](list)
     for line in wanted:
-        shares[line.budget, line.period].append(line.share)
+        shares[line.budget, line.period].append(_stored_share(line))
     found = Counter[Line]()
     for (budget, window), names in shares.items():
         for share, *sums in tx.execute(_SUMS, _in_window(budget, names, window)):
             held, high, low = (int(each or 0) for each in sums)
-            found[Line(budget, share, HELD)] = held
-            found[Line(budget, share, window)] = (high << 32) + low - held
+            found[line_of(budget, share, HELD)] = held
+            found[line_of(budget, share, window)] = (high << 32) + low - held
     return found
 
 

@@ -8,12 +8,10 @@ from sqlalchemy import delete, select
 
 from onceward.contract.views import Pause
 from onceward.domain.admin.start_files import AppliedFile
-from onceward.domain.admission.runs import Run
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery.availability import Availability
 from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.delivery.pacing import Pacer
-from onceward.domain.delivery.throttles import Throttle
 from onceward.domain.limits.raises import Raise
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
@@ -26,8 +24,6 @@ from onceward.store.tables import (
     PrincipalRow,
     RaiseRow,
     Row,
-    RunRow,
-    ThrottleRow,
     table_of,
 )
 
@@ -68,6 +64,4 @@ pacers = Documents(PacerRow, Pacer)
 raises = Documents(RaiseRow, Raise)
 limiters = Documents(LimiterRow, ProviderLimiter)
 availability = Documents(AvailabilityRow, Availability)
-runs = Documents(RunRow, Run)
 applied_files = Documents(AppliedFileRow, AppliedFile)
-throttles = Documents(ThrottleRow, Throttle)

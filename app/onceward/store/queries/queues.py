@@ -134,10 +134,11 @@ def wake_dependants(tx: Transaction, ids: Collection[str]) -> bool:
     return bool(ids) and tx.execute(_WAKE_DEPENDANTS, {"ids": list(ids)}).rowcount > 0
 
 
-def make_due_now(tx: Transaction) -> None:
-    """Makes postponed work due again, since what it waited for may have changed."""
+def make_due_now(tx: Transaction, tenant: str | None = None) -> None:
+    """Makes postponed work due again, all or one tenant's, as what it waited for has changed."""
     now = to_micros(tx.now)
-    tx.execute(update(effects).where(column.due_at > now, column.postponed).values(due_at=now))
+    change = update(effects).where(column.due_at > now, column.postponed).values(due_at=now)
+    tx.execute(change.where(column.tenant == tenant) if tenant else change)
 
 
 def set_aside(tx: Transaction, id: str, until: datetime) -> None:

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger
 from sqlmodel import Field
 
-from onceward.store.tables.base import Row, big_integer, long_text
+from onceward.store.tables.base import Row, big_integer, index_where_set, long_text
 
 
 class ServiceRow(Row, table=True):
@@ -102,11 +102,14 @@ class PacerRow(Row, table=True):
 
 class BudgetLineRow(Row, table=True):
     __tablename__ = "onceward_budget_lines"
+    __table_args__ = (index_where_set("budget_lines_tenant", "tenant", "budget", column="tenant"),)
 
     budget: str = Field(primary_key=True)
     share: str = Field(primary_key=True)
+    """It holds the tenant too, so that one list of values finds a batch's shares."""
     period: str = Field(primary_key=True)
     amount: int = big_integer()
+    tenant: str | None
 
 
 class RaiseRow(Row, table=True):

@@ -57,6 +57,8 @@ class MeterRow(Row, table=True):
 
 class ThrottleRow(Row, table=True):
     __tablename__ = "onceward_throttles"
+    __table_args__ = (index_where_set("throttles_summary_at", "summary_at", column="summary_at"),)
 
     key: str = Field(primary_key=True)
     document: str = long_text()
+    summary_at: int | None = big_integer()

@@ -202,6 +202,8 @@ class MembershipRow(Row, table=True):
 class RunRow(Row, table=True):
     __tablename__ = "onceward_runs"
 
+    tenant: str = Field(primary_key=True, sa_column_kwargs={"server_default": ""})
+    """Empty for no tenant, since a key cannot hold a null."""
     principal: str = Field(primary_key=True)
     name: str = Field(primary_key=True)
     document: str = long_text()

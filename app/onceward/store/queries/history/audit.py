@@ -1,6 +1,6 @@
 """The batched reads that verify and export the history, and the stored checkpoints."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -8,9 +8,8 @@ import sqlmodel
 from sqlalchemy import ColumnElement, func, select, true, tuple_
 from sqlmodel import col, desc
 
-from onceward.domain.limits.budgets import Line
 from onceward.store.engine.database import AnyRow, Transaction
-from onceward.store.queries import budgets, effects
+from onceward.store.queries import effects
 from onceward.store.queries.history.events import column, events
 from onceward.store.queries.history.feed import Mark
 from onceward.store.tables import CheckpointRow, SearchTextRow, ServiceRow, table_of
@@ -59,12 +58,6 @@ def times_by_stream(tx: Transaction, after: tuple[str, int], most: int) -> Seque
     order = column.stream, column.seq
     query = select(*order, column.at, column.hash, column.position)
     return tx.execute(query.where(tuple_(*order) > after).order_by(*order).limit(most)).all()
-
-
-def budget_totals(tx: Transaction, budget: str, periods: Collection[str]) -> Counter[Line]:
-    line = budgets.column
-    query = select(budgets.lines).where(line.budget == budget, line.period.in_(periods))
-    return Counter({Line(*row[:3]): row.amount for row in tx.execute(query)})
 
 
 def latest_checkpoint(tx: Transaction) -> StoredCheckpoint | None:

@@ -77,12 +77,6 @@ def settled_among(tx: Transaction, ids: Collection[str]) -> set[str]:
     return {row.id for row in tx.execute(query) if State(row.state).closed or row.needs_operator}
 
 
-def of_run(tx: Transaction, principal: str, run: str) -> list[Effect]:
-    query = select(column.id, column.document).where(column.run == run)
-    rows = tx.execute(query.where(column.principal == principal).order_by(column.position)).all()
-    return [decode(tx, id, document) for id, document in rows]
-
-
 def summary(tx: Transaction, viewer: Principal, filters: Filters, by: Grouping) -> list[SummaryRow]:
     query = (
         select(column[by], column.unit, column.decimals, func.count())
