@@ -85,6 +85,20 @@ def test_render_shows_no_secret_and_no_sensitive_parameter(onceward):
     assert not re.search(f"diagnosis|{configs.SECRET}", done.out + done.err)
 
 
+def test_render_fills_in_a_tenant_or_says_what_it_lacks(onceward):
+    write(billing={"headers": {"Account": "${tenant.vars.account}"}}, types={"t": configs.credit()})
+
+    written, own, lacking = (
+        onceward(f"types render t {ADA} {flags}")
+        for flags in ("", "--tenant acme --var account=acct_1", "--tenant acme")
+    )
+
+    assert "account: ${tenant.vars.account}" in written.out.lower()
+    assert "account: acct_1" in own.out.lower()
+    assert "tenant.vars.account is missing" in lacking.err
+    assert "used in paths" in onceward(f"types render t {ADA} --tenant ../acme").err
+
+
 def test_a_mismatch_exits_1_and_says_what_came_instead(onceward):
     write()
     Path("cases.yaml").write_text(

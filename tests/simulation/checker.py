@@ -12,6 +12,7 @@ from tests.simulation.checks import (
     owners,
     pacing,
     repeats,
+    tenants,
     twins,
 )
 from tests.simulation.checks.promises import require
@@ -27,6 +28,10 @@ class Checker:
         intent.requests.append((ref, body))
         repeats.check_request(intent, ref, body)
 
+    def account_used(self, intent, headers, *, is_send):
+        tenants.check_call(intent, headers, is_send=is_send)
+        self._run.tally[f"{'send' if is_send else 'read'} at a tenant's account"] += 1
+
     def credit_made(self, intent):
         repeats.check_credit(self._run, intent)
 
@@ -36,6 +41,7 @@ class Checker:
         run, row = self._run, intent.row
         broke = row["cause"]["code"] == "internal_error"
         require(not broke, "no internal error", intent, row["cause"]["message"])
+        intent.outcome_before = before and before["outcome"]
         pacing.note_answers(run, intent)
         if owners.note_read(run, intent):
             self._judged.append(intent)
@@ -65,6 +71,7 @@ class Checker:
     def admitted(self, intent, *, anew):
         """It is not admitted `anew` if it has had its purpose all along."""
         authority.check_permitted(self._run, intent)
+        tenants.check_admission(self._run, intent)
         twins.check_admission(self._run, intent)
         if intent.known:
             owners.join(self._run, intent, intent.known.owner)
@@ -76,6 +83,7 @@ class Checker:
     def _attempted(self, intent, before):
         owners.check_known(self._run, intent, "was attempted")
         authority.check_attempt(self._run, intent)
+        tenants.check_attempt(self._run, intent)
         pacing.check_attempt(self._run, intent)
         authority.check_pin(self._run, intent)
         repeats.check_resend(self._run, intent)

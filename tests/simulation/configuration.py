@@ -11,6 +11,13 @@ from tests.support import configs
 # The memo tells the provider's side of the simulation which intent a request is for.
 _LABELS = {"reference": "${effect.ref}", "memo": "${effect.key}"}
 _TOOLS = {"kind": "mcp", "base_url": "http://127.0.0.1:9100/mcp", "timeout": f"{rules.TIMEOUT}s"}
+_ACCOUNTS = {
+    "base_url": "http://127.0.0.1:9100",
+    "auth": {"bearer": {"env": "SIMULATED_KEY_${tenant.name}"}},
+    "headers": {"Account": "${tenant.vars.account}"},
+    "timeout": f"{rules.TIMEOUT}s",
+}
+KEYS = {f"SIMULATED_KEY_{name}": f"key-of-{name}" for name in rules.TENANTS}
 _PER_OWNER = {"per": "${facts.owner}"}
 _POLICIES = rules.POLICIES | {rules.BY_OWNER: [rules.POLICIES["recent"][0] | _PER_OWNER]}
 _OWNERS_BUDGET = {"name": "owner", "unit": "USD", "limit": rules.OWNER_LIMIT, "window": "total"}
@@ -29,7 +36,8 @@ def config(kinds, policy, budgets, repeat_window):
     return configs.config(
         "http://127.0.0.1:9100",
         billing={"auth": None, "timeout": f"{rules.TIMEOUT}s"},
-        providers={"tools": _TOOLS, "ops": _OPS},
+        providers={"tools": _TOOLS, "ops": _OPS}
+        | ({"accounts": _ACCOUNTS} if any(kind.of_tenant for kind in kinds) else {}),
         types={kind.name: _type_for(kind) for kind in kinds},
         policy=_POLICIES[policy],
         budgets=[_budget(budget) for budget in budgets]
@@ -55,6 +63,8 @@ def _budget(budget):
 
 
 def _type_for(kind):
+    if kind.of_tenant:
+        return _tenant_type(kind)
     if kind.function:
         return _function_type(kind)
     return _tool_type(kind) if kind.tool else _type(kind)
@@ -83,6 +93,18 @@ def _type(kind):
         evidence=evidence,
         compensation=kind.undone_by and {"type": kind.undone_by.name, "params": undoing},
     )
+
+
+def _tenant_type(kind):
+    """Tenants share keys, so the memo has the tenant too. Every read names its intent."""
+    spec, name = _type(kind), "${effect.tenant}/${effect.key}"
+    spec["request"]["json"]["memo"] = name
+    if kind.lookup:
+        spec["recovery"]["lookup"]["request"]["query"] = _LABELS | {"memo": name}
+    for part in ("precondition", "evidence"):
+        if spec[part] and "request" in spec[part]:
+            spec[part] = spec[part] | {"request": spec[part]["request"] | {"query": {"for": name}}}
+    return spec | {"provider": "accounts"}
 
 
 def _tool_type(kind):

@@ -74,13 +74,13 @@ class Dispatchers:
         for job in claimed.jobs:
             process.busy[Pool.of(job)] += 1
             if job.operation is Operation.SEND:
-                run.scheduler.signal(f"attempt for {run.intents[job.context.effect.key].name}")
+                run.scheduler.signal(f"attempt for {run.intent_of(job.context.effect.id).name}")
             run.scheduler.spawn(self._carry_out(process, job, run.scheduler.now))
         return claimed.again_in
 
     async def _carry_out(self, process, job, began):
         run, pool = self._run, Pool.of(job)
-        intent = run.intents[job.context.effect.key]
+        intent = run.intent_of(job.context.effect.id)
         while job and await self._survives(process, intent, f"before its {job.operation}"):
             age = (run.scheduler.now - began).total_seconds()
             report = await perform(run.provider_client, job, age)

@@ -8,6 +8,11 @@ from tests.simulation.owners import Known
 from tests.simulation.rules import Budget, Kind, Raise
 
 
+def name_of(key, tenant):
+    """What an intent is filed under, since tenants use the same keys."""
+    return f"{tenant}/{key}" if tenant else key
+
+
 @dataclass
 class Credit:
     """Something that the provider did."""
@@ -39,6 +44,7 @@ class Intent:
     repeats: "Intent | None" = None
     undoes: "Intent | None" = None
     task: str | None = None
+    tenant: str | None = None
     has_key: bool = True
     memo: str | None = None
     row: dict | None = None
@@ -80,6 +86,16 @@ class Intent:
     """Answers that left no doubt and were recorded."""
     lookup_failed: bool = False
     known: Known | None = None
+    accounts: list[str] = field(default_factory=list)
+    """Its tenant's account when it was admitted, and each time that it started over."""
+    outcome_before: str | None = None
+    """What Onceward said before the latest commit that changed the row."""
+    stranded: bool = False
+    """Its tenant has been pointed at another account since it was admitted."""
+
+    @property
+    def key(self):
+        return self.name.removeprefix(name_of("", self.tenant))
 
     @property
     def params(self):
@@ -93,7 +109,15 @@ class Intent:
     @property
     def contents(self):
         """What it has asked for, as proposed and as amended. Intents that share one are twins."""
-        asked = self.agent, self.task, self.kind, self.customer, self.memo, self.repeats
+        asked = (
+            self.agent,
+            self.tenant,
+            self.task,
+            self.kind,
+            self.customer,
+            self.memo,
+            self.repeats,
+        )
         return {(*asked, amount) for amount in (self.amount, *self.earlier_amounts)}
 
     @property
@@ -102,7 +126,7 @@ class Intent:
         if self.undoes:
             return "undo", self.undoes
         task = self.task if self.kind.per_task else None
-        return (self.kind, self.customer, task) if self.kind.unique else self
+        return (self.kind, self.tenant, self.customer, task) if self.kind.unique else self
 
     def standing(self, now):
         return [credit for credit in self.credits if now < credit.fails_at]
@@ -157,6 +181,11 @@ class Authority:
     pacing: Pacing | None = None
     raises: dict[tuple[str, str | None], Raise] = field(default_factory=dict)
     """The latest, by a budget's name and a customer, or None for all."""
+    accounts: dict[str, str] = field(default_factory=dict)
+    """Where each tenant's variables point."""
+    disabled_tenants: set[str] = field(default_factory=set)
+    revoked_keys: set[str] = field(default_factory=set)
+    """The tenants whose keys the provider refuses."""
 
     def permits(self, intent):
         return self.lets(intent.agent, intent.customer) and not self.denies(intent)

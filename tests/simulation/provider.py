@@ -18,9 +18,23 @@ class Provider:
         self._credits = {}
 
     async def handle(self, request):
+        if self._run.theme.has_tenants and self._has_revoked_key(request):
+            return self._answer(401, {})
         if request.method == "POST":
             return self._answer(*await self._carry_send(request))
         return await self._carry_read(request)
+
+    def _has_revoked_key(self, request):
+        run, is_send = self._run, request.method == "POST"
+        labels = json.loads(request.content) if is_send else request.url.params
+        intent = run.intents[labels.get("memo") or labels["for"]]
+        run.checker.account_used(intent, request.headers, is_send=is_send)
+        if run.calm or intent.tenant not in run.authority.revoked_keys:
+            return False
+        run.note("provider", f"refuses the key of {intent.tenant}")
+        run.tally["revoked key refused"] += 1
+        intent.lookup_failed |= not is_send
+        return True
 
     async def _carry_send(self, request):
         run, random = self._run, self._random

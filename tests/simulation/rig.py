@@ -1,5 +1,6 @@
 """The real service on a database as new. Opening a service costs more than a whole run."""
 
+import os
 import sqlite3
 import tempfile
 from contextlib import closing, contextmanager
@@ -16,6 +17,7 @@ from onceward.executors.mcp import upstream
 from onceward.ledger.core.use_case import governs
 from onceward.process.service import Service
 from onceward.process.settings import Settings
+from tests.simulation.configuration import KEYS
 from tests.simulation.rules import GRACE
 from tests.simulation.scheduler import START
 from tests.simulation.tool_server import WITHOUT_TASKS
@@ -54,6 +56,7 @@ def single_use_rig(database_url):
     rig = Rig(database_url)
     with (
         rig.service,
+        patch.dict(os.environ, KEYS),
         patch.object(Catalog, "from_document", _parsed_once),
         patch.object(upstream, "asyncio", WITHOUT_TASKS),
     ):

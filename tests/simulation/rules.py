@@ -50,6 +50,8 @@ class Kind:
     pinned: bool = False
     function: bool = False
     """A worker's function calls the provider for it."""
+    of_tenant: bool = False
+    """Its provider has an account and a key for each tenant."""
     unique: bool = False
     """Each customer is to get it once."""
     per_task: bool = False
@@ -111,6 +113,13 @@ INSPECTED = (
     Kind("owned-read", lookup=True, precondition=True, evidence="read_back"),
     Kind("owned-tool", tool=True, lookup=True, precondition=True),
     Kind("owned-function", function=True, key=True, precondition=True),
+)
+TENANTS = ("acme", "birch", "cedar")
+_TENANTS_UNDOING = Kind("tenant-undo", of_tenant=True, key=True, lookup=True)
+OF_TENANTS = (
+    Kind("tenant-key", of_tenant=True, key=True, undone_by=_TENANTS_UNDOING),
+    Kind("tenant-unique", of_tenant=True, key=True, lookup=True, unique=True),
+    Kind("tenant-read", of_tenant=True, lookup=True, precondition=True, evidence="read_back"),
 )
 PERISHABLE = Kind("perishable", key=True, rejected_on_takeover=True)
 

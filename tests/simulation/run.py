@@ -15,6 +15,7 @@ from onceward.store.queries.history import events
 from tests.simulation.checker import Checker
 from tests.simulation.checks.promises import CLOSED, Violation, require
 from tests.simulation.dispatchers import Dispatchers
+from tests.simulation.facts import name_of
 from tests.simulation.owners import Owners
 from tests.simulation.people.crowd import People
 from tests.simulation.provider import Provider
@@ -160,7 +161,8 @@ class Run:
                 "watched": bool(due),
                 "scheduled": bool(due or alarm),
             }
-            intent = self.intents.get(row["key"]) or self._people.recognize(row)
+            name = name_of(row["key"], row.get("tenant"))
+            intent = self.intents.get(name) or self._people.recognize(row)
             if row != intent.row:
                 changed.append((intent, row))
         # Dependants first: they were judged by their dependency as it stood before this commit.

@@ -7,6 +7,8 @@ from urllib.parse import urlencode
 
 import pytest
 
+from onceward.catalog.spec.providers import Provider
+from onceward.catalog.spec.tenant_fields import TenantTemplate
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.admission import checks, duplicates, runs, twins
 from onceward.domain.authority import authorization
@@ -17,13 +19,16 @@ from onceward.domain.effect import seen
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
 from onceward.domain.limits import budgets, facts, fitting, raises, recent, windows
+from onceward.domain.tenants import acting
 from onceward.executors.http.lookup.links import Link
 from onceward.executors.mcp import transport
 from onceward.executors.mcp.answer import McpAnswer
 from onceward.executors.mcp.pins import pin_of
 from onceward.ledger.admin import recount
 from onceward.ledger.admission import twin_search
+from onceward.ledger.steps import compensate
 from onceward.store.queries import tickets
+from tests.simulation.checks.tenants import PROMISE as OWN_ACCOUNT
 from tests.simulation.rig import open_rig
 from tests.simulation.rules import TIMEOUT
 from tests.simulation.run import simulate
@@ -37,6 +42,7 @@ from tests.simulation.themes import (
     RECOVERY,
     RUNS,
     TASKS,
+    TENANTS,
     TOOLS,
     WORKERS,
     seeds_of,
@@ -243,6 +249,23 @@ def a_group_acts_on_what_has_changed_since_its_preview(patch):
     patch.setattr(seen, "require_unchanged", lambda *_: None)
 
 
+def the_account_is_only_the_address(patch):
+    patch.setattr(Provider, "account_id", property(lambda provider: provider.address))
+
+
+def one_rendering_serves_every_tenant(patch):
+    render, first = TenantTemplate.render, {}
+    patch.setattr(TenantTemplate, "render", lambda *given: first.setdefault(0, render(*given)))
+
+
+def a_disabled_tenant_is_still_served(patch):
+    patch.setattr(acting, "why_disabled", lambda _: None)
+
+
+def a_compensation_follows_its_tenant(patch):
+    patch.setattr(compensate, "require_same_account", lambda *_: None)
+
+
 # Each search starts at a seed that catches the fault. It goes on if a change has moved that seed.
 GUARDS = (
     (keys_last_for_ever, "no unsafe repeat", RECOVERY, 132),
@@ -279,6 +302,10 @@ GUARDS = (
     (a_pacing_has_no_rate, "the pace is kept", RECENT, 1117),
     (a_pacing_ignores_errors, "the pace is kept", PAGES, 1),
     (a_group_acts_on_what_has_changed_since_its_preview, "no unsafe repeat", RECOVERY, 55),
+    (the_account_is_only_the_address, OWN_ACCOUNT, TENANTS, 362),
+    (one_rendering_serves_every_tenant, OWN_ACCOUNT, TENANTS, 351),
+    (a_disabled_tenant_is_still_served, "authority is current", TENANTS, 351),
+    (a_compensation_follows_its_tenant, OWN_ACCOUNT, TENANTS, 461),
 )
 
 

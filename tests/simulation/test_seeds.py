@@ -9,12 +9,12 @@ from onceward.catalog.loading.load import parse_catalog
 from tests.simulation import configuration, rules
 from tests.simulation.rig import open_rig, single_use_rig
 from tests.simulation.run import simulate
-from tests.simulation.themes import THEMES, seeds_of
+from tests.simulation.themes import TENANTS, THEMES, seeds_of
 
 _EACH_THEME = list({theme.name: theme for theme in THEMES}.values())
-SEEDS = (*range(242), 269)
-"""The last is the first seed in which a reworded repeat is refused."""
-POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 286))) for theme in _EACH_THEME]
+SEEDS = (*range(242), 269, *seeds_of(TENANTS, range(600)))
+"""269 is the first seed in which a reworded repeat is refused."""
+POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 400))) for theme in _EACH_THEME]
 _COUNT_FOR_A_WINDOW = ("verified", "rejected by an approver", "cancelled by an operator")
 _NEVER_COUNT = ("failed", "expired", "cancelled", "rejected")
 SITUATIONS = (
@@ -49,6 +49,8 @@ SITUATIONS = (
     *("amend refused for a twin", "redeliver refused for a twin", "stopped by a twin"),
     *("reworded repeat refused", "repeat admitted in a task", "twin admitted with the check off"),
     *("same content admitted in another task", "rival in another task hidden"),
+    *("send at a tenant's account", "read at a tenant's account", "one key for several tenants"),
+    *("revoked key refused", "cause tenant_disabled", "started over at a new account"),
 )
 
 

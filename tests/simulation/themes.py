@@ -39,6 +39,10 @@ class Theme:
         return any(kind.function for kind in self.kinds)
 
     @property
+    def has_tenants(self):
+        return self.kinds[0].of_tenant
+
+    @property
     def has_owners(self):
         return self.kinds[0] in rules.INSPECTED
 
@@ -48,7 +52,12 @@ class Theme:
             return Authority(random.choice(self.policies), (budget,))
         limit = random.choice(rules.LIMITS[:1] * 3 + rules.LIMITS)
         window = random.choice((None, rules.FILE_WINDOW)) if self.has_model else None
-        return Authority(random.choice(self.policies), rules.usual_budgets(limit), window)
+        return Authority(random.choice(self.policies), self.usual_budgets(limit), window)
+
+    def usual_budgets(self, limit):
+        """The checker does not keep the shares of tenants apart, so they have none."""
+        budgets = rules.usual_budgets(limit)
+        return tuple(each for each in budgets if not (self.has_tenants and each.per_customer))
 
 
 # A verdict is most often reviewed just when another effect has been admitted on its strength.
@@ -133,16 +142,28 @@ TASKS = Theme(
     | dict.fromkeys(("expired", "cancelled", "rejected", "abandoned"), (1, ("ask_again",))),
     has_model=True,
 )
+TENANTS = Theme(
+    "tenants",
+    (*rules.OF_TENANTS, *[rules.OF_TENANTS[0]] * 2),
+    proposals=(4, 5),
+    waits=(0, 0, 2, 10, 30),
+    severities=(0.3, 0.6, 1),
+    reactions=dict.fromkeys(("authorized", "ambiguous", "observed"), (0.3, ("trouble_tenant",)))
+    | {"verified": (0.9, ("compensate", "move_and_compensate"))},
+)
 _ROUND = (
     *(RECOVERY, PAGES, IDENTITY, TOOLS, COMPENSATION, TASKS),
     *(RECENT, WORKERS, RUNS, BUDGETS, TASKS),
 )
-THEMES = (*_ROUND, FACTS)
+THEMES = (*_ROUND, FACTS, TENANTS)
+_FIRST_TURN_OF_TENANTS = 30
 
 
 def theme_of(seed):
-    """The two themes about `recent` take turns at one place in the round."""
+    """The two themes about `recent` take turns at one place, and tenants share the last."""
     turn, place = divmod(seed, len(_ROUND))
+    if place == len(_ROUND) - 1 and turn >= _FIRST_TURN_OF_TENANTS and turn % 3:
+        return TENANTS
     return FACTS if _ROUND[place] is RECENT and turn % 4 > 1 else _ROUND[place]
 
 

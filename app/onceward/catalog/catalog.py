@@ -62,6 +62,14 @@ class Catalog:
                 fix = f"{tenant.name} has no account at the provider {name}, as {fault}"
             raise Invalid.at("tenant", fix) from None
 
+    def require_usable_vars(self, tenant: Tenant) -> None:
+        """A mistyped value would otherwise strand the tenant's effects that are under way."""
+        for name, provider in self.providers.items():
+            try:
+                provider.check_vars(tenant)
+            except Unrenderable as fault:
+                raise Invalid.at("vars", f"the provider {name} cannot use them: {fault}") from None
+
     def repeat_window(self, type_name: str, *, has_key: bool, has_task: bool) -> timedelta:
         spec = self.config.types.get(type_name)
         of_type = spec.repeat_window if spec else None

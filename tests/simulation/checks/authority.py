@@ -48,7 +48,8 @@ def _recent_amount(run, intent):
     return intent.amount + sum(
         other.amount
         for other in run.admitted()
-        if (other.kind, other.customer) == (intent.kind, intent.customer)
+        if (other.kind, other.customer, other.tenant)
+        == (intent.kind, intent.customer, intent.tenant)
         and counts(other)
         and 0 <= (age := intent.admitted_at - other.admitted_at) < rules.RECENT_WINDOW - 0.001
         and (age > 0.001 or other in intent.admitted_beside)

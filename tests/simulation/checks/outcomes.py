@@ -47,6 +47,8 @@ def check_last_word(run, intent):
     row, kind, standing = intent.row, intent.kind, intent.standing(run.seconds)
     paid_for = kind.at_least_once or len(intent.accountable(run.seconds)) <= len(row["spent_at"])
     require(paid_for, "budgets hold", intent, "happened more often than it was charged")
+    if intent.stranded:  # Nothing may be read about it, so nothing more can be known.
+        return
     if row["state"] == "verified" and row["watch_until"] and not standing:
         failed_at = max(credit.fails_at for credit in intent.credits)
         seen = max(failed_at, run.calm_at) < seconds_of(row["watch_until"])

@@ -25,7 +25,8 @@ class Admin(Actor):
         self._authority.budgets = with_rolling_windows(self._run.seed, self._authority.budgets)
         apply_config.work(uow, "admin", self._catalog())
         for name, role in ROLES.items():
-            principals.put(uow, "admin", Principal(name, (role,), ("*:*",)))
+            tenants = ("*",) if self._run.theme.has_tenants and name in AGENTS else ()
+            principals.put(uow, "admin", Principal(name, (role,), ("*:*",), tenants=tenants))
         if self._run.theme.has_workers:
             principals.put(uow, "admin", Principal(WORKER.name, (Role.WORKER,), ("*:*",)))
 
@@ -74,7 +75,7 @@ class Admin(Actor):
             self._apply(self._authority.budgets)
         else:
             self._authority.policy = self._random.choice(list(rules.POLICIES))
-            self._apply(rules.usual_budgets(self._random.choice(rules.LIMITS)))
+            self._apply(self._run.theme.usual_budgets(self._random.choice(rules.LIMITS)))
 
     # Budgets
 

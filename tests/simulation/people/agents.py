@@ -10,7 +10,7 @@ from tests.simulation import rules
 from tests.simulation.checks import repeats
 from tests.simulation.checks.promises import require
 from tests.simulation.checks.runs import check_acquired, check_commit
-from tests.simulation.facts import AgentRun, Intent
+from tests.simulation.facts import AgentRun, Intent, name_of
 from tests.simulation.people.cast import AGENTS, AMOUNTS, AS, MOST_INTENTS, Actor
 from tests.simulation.scheduler import START, sleep
 
@@ -119,17 +119,22 @@ class Agents(Actor):
     def _new_intent(self, agent, earlier):
         random, theme = self._random, self._run.theme
         kind, customer = random.choice(theme.kinds), random.choice(theme.customers)
-        intent = Intent(self._next_name(), kind, agent, customer, random.choice(AMOUNTS))
+        tenant = random.choice(rules.TENANTS) if theme.has_tenants else None
+        name, amount = self._next_name(tenant), random.choice(AMOUNTS)
+        intent = Intent(name, kind, agent, customer, amount, tenant=tenant)
+        earlier = [each for each in earlier if each.tenant == tenant]
         if earlier and random.random() < theme.dependants:
             intent.after = random.sample(earlier, random.randint(1, min(2, len(earlier))))
         return intent
 
     def _intent_like(self, first, **keys):
         agent = self._random.choice(AGENTS)
-        return Intent(self._next_name(), first.kind, agent, first.customer, first.amount, **keys)
+        name, keys = self._next_name(first.tenant), keys | {"tenant": first.tenant}
+        return Intent(name, first.kind, agent, first.customer, first.amount, **keys)
 
-    def _next_name(self):
-        return f"e{len(self._run.intents) + 1}"
+    def _next_name(self, tenant):
+        known = sum(each.tenant == tenant for each in self._run.intents.values())
+        return name_of(f"e{known + 1}", tenant)
 
     def _word(self, intent):
         """Gives the intent its proposal, and makes it known to the run."""
@@ -138,12 +143,13 @@ class Agents(Actor):
         intent.not_before = (not_before - START).total_seconds()
         intent.proposal = requests.Proposal(
             type=intent.kind.name,
-            key=intent.name,
+            key=intent.key,
+            tenant=intent.tenant,
             params=intent.params,
             subject=intent.customer,
             expires_in=f"{random.choice((40, 100, *[rules.EXPIRES_IN] * 6))}s",
             not_before=not_before,
-            after={each.name: each.name for each in intent.after} or None,
+            after={each.key: each.key for each in intent.after} or None,
             repeat_of=intent.repeats and intent.repeats.row["id"],
         )
         run.intents[intent.name] = intent

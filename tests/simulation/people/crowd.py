@@ -8,6 +8,7 @@ from tests.simulation.people.cast import Actor
 from tests.simulation.people.model import Model
 from tests.simulation.people.operators import Operators
 from tests.simulation.people.pacer import PacingOperator
+from tests.simulation.people.tenants import TenantAdmin
 from tests.simulation.rules import RETENTION
 from tests.simulation.scheduler import TURN_OF_THE_HOUR, sleep
 
@@ -35,10 +36,14 @@ class People(Actor):
         super().__init__(run)
         self.agents, self.operators, self.admin = Agents(run), Operators(run), Admin(run)
         self._model = Model(run)
-        self._all = self.agents, self._model, Approvers(run), self.operators, self.admin
+        self._tenants = TenantAdmin(run, self.operators.compensate)
+        staff = Approvers(run), self.operators, self.admin, self._tenants
+        self._all = self.agents, self._model, *staff
 
     def begin(self):
         random = self._random
+        if self._run.theme.has_tenants:
+            self._tenants.begin()
         if self._run.seed % 12 == 1:
             PacingOperator(self._run).begin(self.agents.propose)
         if limits.rolls(self._run.seed):

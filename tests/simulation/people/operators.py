@@ -7,9 +7,10 @@ from onceward.ledger.steps import operate, reconcile
 from onceward.ledger.steps.compensate import compensate
 from onceward.ledger.work.reconcile import ask_workers
 from tests.simulation import rules
+from tests.simulation.checks import tenants
 from tests.simulation.checks.outcomes import check_verdict
 from tests.simulation.checks.promises import counts
-from tests.simulation.facts import Intent
+from tests.simulation.facts import Intent, name_of
 from tests.simulation.people.cast import AS, MOST_INTENTS, Actor
 from tests.simulation.people.groups import Groups
 from tests.simulation.scheduler import sleep
@@ -113,6 +114,8 @@ class Operators(Actor):
         intent.may_duplicate = accept
         intent.duplicates_accepted += accept
         self._run.tally["redelivered"] += 1
+        if intent.tenant and intent.outcome_before == "not_happened":
+            tenants.bind(self._run, intent)
         self._admitted(intent, anew=anew, lasts=rules.EXPIRES_IN)
 
     async def compensate(self, intent):
@@ -122,7 +125,7 @@ class Operators(Actor):
         if undone.kind.undone_by and known < MOST_INTENTS:
             made = self._step("op", compensate, undone, requests.Reasoned(reason="Undo."))
             if len(run.intents) > known:
-                self._admitted(run.intents[made.key], anew=True, lasts=rules.EXPIRES_IN)
+                self._admitted(run.intent_of(made.id), anew=True, lasts=rules.EXPIRES_IN)
 
     def recognize(self, row):
         """The intent of a new compensation, whose key Onceward chooses."""
@@ -130,6 +133,7 @@ class Operators(Actor):
         undone = run.intent_of(row["compensates"])
         name, kind = f"e{len(run.intents) + 1}", undone.kind.undone_by
         intent = Intent(name, kind, "op", undone.customer, undone.amount, undoes=undone)
+        intent.tenant = undone.tenant
         run.note("op", f"has {name} to undo {undone.name}")
-        run.intents[row["key"]] = intent
+        run.intents[name_of(row["key"], undone.tenant)] = intent
         return intent

@@ -1,10 +1,13 @@
 """Where providers send their events. A signature stands in for the bearer token."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request
 
 from onceward.api.problems import documented
 from onceward.api.routing import PathName, limited_body, service_of
 from onceward.contract.primitives import View
+from onceward.contract.tenants import TenantName
 from onceward.ledger.delivery.provider_events import receive
 
 routes = APIRouter(prefix="/v1", tags=["Webhooks"])
@@ -35,3 +38,19 @@ async def receive_event(provider: PathName, request: Request) -> EventTaken:
     service, body = service_of(request), await limited_body(request)
     effects = await receive(service.ledger, provider, request.headers, body, service.clock())
     return EventTaken(effects=effects)
+
+
+@routes.post(
+    "/webhooks/{provider}/{tenant}",
+    responses=documented(401, 404, 413, 422, 503),
+    openapi_extra={"requestBody": _ANY_JSON},
+)
+async def receive_tenant_event(
+    provider: PathName, tenant: Annotated[TenantName, Path()], request: Request
+) -> EventTaken:
+    """Takes an event in the same way, where each tenant has a `webhook.secret` of its own."""
+    service, body = service_of(request), await limited_body(request)
+    now = service.clock()
+    return EventTaken(
+        effects=await receive(service.ledger, provider, request.headers, body, now, tenant)
+    )

@@ -1,12 +1,14 @@
 """What a provider's event says of an effect."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from onceward.catalog.expressions.expression import Expression
-from onceward.catalog.expressions.templates import Template
+from onceward.catalog.expressions.templates import Template, text_of
 from onceward.catalog.expressions.variables import Variables
 from onceward.catalog.spec.evidence_spec import EventSpec
-from onceward.contract.primitives import JsonObject
+from onceward.catalog.spec.providers import Provider
+from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.vocabulary import Shows, Source
 from onceward.domain.delivery.calls import Finding
 from onceward.domain.effect.context import Unevaluable
@@ -48,3 +50,19 @@ class EventReader:
             if self._result and (found := self._object.evaluate(variables)) is not None:
                 return dict(self._result.value({**variables, "object": found}))
         return None
+
+
+def is_about_account(provider: Provider, event: Json) -> bool:
+    """An event that names no account is about none, if the provider's `webhook` looks for one."""
+    if not (provider.webhook and provider.webhook.account):
+        return True
+    try:
+        named = text_of(_account_reader(provider.webhook.account), {"event": event})
+    except Unevaluable:
+        return False
+    return named == provider.account
+
+
+@lru_cache(maxsize=256)
+def _account_reader(source: str) -> Expression:
+    return Expression("webhook.account", source)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 from onceward.catalog.faults import Key, Mistake
@@ -10,7 +11,8 @@ from onceward.catalog.spec.tenant_fields import tenant_fields
 from onceward.catalog.spec.tenant_slots import blanked
 from onceward.contract.primitives import Json
 
-_LABELS = frozenset({"account"})  # A label may be any text, so it is not checked.
+_UNCHECKED: dict[str, Any] = {"account": True, "webhook": {"account"}}
+"""The first is a label, which may be any text. The second is CEL."""
 _FILES = frozenset({"file", "key_file", "ca_file"})
 _ADDRESSES = frozenset({"base_url", "token_url", "proxy", "issuer"})
 _SECRETS_TOO = frozenset({"base_url", "proxy", "username", "client_id"})
@@ -26,9 +28,11 @@ _WHERE_TENANTS_ARE_READ = (
 
 def literal_mistakes(config: Config) -> Iterator[Mistake]:
     for name, provider in config.providers.items():
-        settings = provider.model_dump(mode="json", exclude=set(_LABELS))
+        settings = provider.model_dump(mode="json", exclude=_UNCHECKED)
         filled = {("providers", name, *field.key) for field in tenant_fields(provider)}
         yield from _setting_mistakes(("providers", name), settings, filled)
+        if _READS_TENANT.search(blanked(provider.account or "")):
+            yield ("providers", name, "account"), _WHERE_TENANTS_ARE_READ
     if config.oidc:
         yield from _setting_mistakes(("oidc",), config.oidc.model_dump(mode="json"))
     for name, spec in config.types.items():

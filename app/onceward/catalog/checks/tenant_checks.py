@@ -1,11 +1,12 @@
-"""The faults of a provider that reads the tenant."""
+"""The faults by which a call or an event could be taken for that of another account."""
 
 import re
 from collections.abc import Iterator
 
+from onceward.catalog.expressions.expression import Expression, Malformed
 from onceward.catalog.faults import Key, Mistake
 from onceward.catalog.spec.addresses import ONLY_A_SUBDOMAIN
-from onceward.catalog.spec.providers import Provider
+from onceward.catalog.spec.providers import Provider, Webhook
 from onceward.catalog.spec.tenant_fields import TenantField, tenant_fields
 from onceward.catalog.spec.tenant_slots import NAME, SLOT, address_parts
 
@@ -25,6 +26,27 @@ def tenant_mistakes(key: Key, provider: Provider) -> Iterator[Mistake]:
     if provider.reads_tenant and provider.takes_clicks:
         fix = "give approvals a Slack provider of their own, which reads no tenant"
         yield (*key, "clicks"), f"a click cannot be traced to a tenant's account; {fix}"
+    if provider.webhook:
+        yield from _event_mistakes(key, provider, provider.webhook)
+
+
+def _event_mistakes(key: Key, provider: Provider, webhook: Webhook) -> Iterator[Mistake]:
+    is_shared = provider.reads_tenant and not webhook.is_for_each_tenant
+    if webhook.account is None:
+        if is_shared:
+            fix = "add account, such as event.account, or put ${tenant.name} in the secret's place"
+            yield (*key, "webhook"), f"the tenants' events could not be told apart; {fix}"
+        return
+    key = (*key, "webhook", "account")
+    try:
+        if {path[0] for path in Expression("", webhook.account).paths} != {"event"}:
+            yield key, "it must read the event, and nothing else, as event.account does"
+    except Malformed as fault:
+        yield key, str(fault)
+    if not (SLOT.search(provider.account or "") if is_shared else provider.account):
+        example = '"${tenant.vars.account}"' if provider.reads_tenant else "acct_1"
+        fix = f"give the provider the account that events name, as in account: {example}"
+        yield key, f"there is nothing to compare it with; {fix}"
 
 
 def _fault_of(field: TenantField) -> str | None:

@@ -13,6 +13,7 @@ from onceward.catalog.spec.base import Spec
 from onceward.contract.primitives import Duration, Json, JsonObject
 from onceward.contract.problems import Invalid
 from onceward.contract.strict_json import canonical
+from onceward.contract.tenants import TenantName
 from onceward.contract.vocabulary import Outcome
 from onceward.domain.admission import proposals
 from onceward.domain.effect.context import Context
@@ -40,6 +41,7 @@ class Dependency(Spec):
 class Sample(Spec):
     """An effect."""
 
+    tenant: TenantName | None = None
     params: JsonObject = Field(default_factory=dict)
     result: JsonObject | None = None
     facts: JsonObject | None = None
@@ -59,6 +61,7 @@ class Sample(Spec):
         }
         effect = replace(
             _effect(effect_type.name, effect_type.normalize(self.params), self.result),
+            tenant=self.tenant,
             provider=effect_type.spec.provider,
             owner=effect_type.spec.owner,
             facts=self.facts,

@@ -21,9 +21,9 @@ from pydantic import (
 from pydantic_core import CoreSchema
 
 from onceward.catalog.kinds import DEFAULT_KIND, executors
-from onceward.catalog.spec.base import Spec
+from onceward.catalog.spec.base import Cel, Spec
 from onceward.catalog.spec.secrets import Secret
-from onceward.catalog.spec.tenant_fields import TenantTemplate
+from onceward.catalog.spec.tenant_fields import TenantTemplate, tenant_fields
 from onceward.catalog.spec.tenant_slots import Unrenderable
 from onceward.contract.primitives import Duration, JsonObject, Name
 from onceward.contract.tenants import Tenant
@@ -37,6 +37,13 @@ class Webhook(Spec):
 
     scheme: Literal["standard", "svix", "stripe"]
     secret: Secret
+    account: Cel | None = None
+    """Reads from `event` the account that it is about, which must be the provider's `account`."""
+
+    @property
+    def is_for_each_tenant(self) -> bool:
+        """Whether each tenant has a secret, and so a route: `/v1/webhooks/{provider}/{tenant}`."""
+        return any(tenant_fields(self.secret))
 
 
 class Breaker(Spec):
@@ -148,6 +155,15 @@ class Provider(Spec):
         if tenant is None:
             raise Unrenderable("no tenant is named")
         return self._template.render(tenant)
+
+    def check_vars(self, tenant: Tenant) -> None:
+        """Raises `Unrenderable` for a variable that the tenant has, and that cannot be used."""
+        self._template.check_vars(tenant)
+
+    @property
+    def as_written(self) -> Self:
+        """The provider of the configuration, of which this may be a tenant's rendering."""
+        return self._template.written if self._filled else self
 
     @cached_property
     def _template(self) -> TenantTemplate[Self]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
@@ -10,7 +11,7 @@ from onceward.catalog.faults import Key, dotted
 from onceward.catalog.spec import tenant_slots
 from onceward.catalog.spec.base import Spec
 from onceward.catalog.spec.secrets import Secret
-from onceward.catalog.spec.tenant_slots import SLOT, Values
+from onceward.catalog.spec.tenant_slots import NAME, SLOT, Missing, Values
 from onceward.contract.strict_json import canonical
 from onceward.contract.tenants import Tenant
 
@@ -70,17 +71,23 @@ class TenantTemplate(Generic[_S]):
     def __init__(self, written: _S, finish: Callable[[_S, str], _S]) -> None:
         """`finish` is given each rendering, and a hash of the fields that were filled in."""
         self.fields = tuple(tenant_fields(written))
-        self._written, self._finish = written, finish
+        self.written, self._finish = written, finish
         self._references = sorted({each for field in self.fields for each in field.references})
         self._rendered = lru_cache(_KEPT_RENDERINGS)(self._render)
 
     def render(self, tenant: Tenant) -> _S:
         return self._rendered(*[tenant_slots.value_of(tenant, each) for each in self._references])
 
+    def check_vars(self, tenant: Tenant) -> None:
+        for field in self.fields:
+            if NAME not in (references := field.references):
+                with suppress(Missing):
+                    field.filled({each: tenant_slots.value_of(tenant, each) for each in references})
+
     def _render(self, *texts: str) -> _S:
         values = dict(zip(self._references, texts, strict=True))
         filled = {field.key: field.filled(values) for field in self.fields}
-        rendered = self._written
+        rendered = self.written
         for key, text in filled.items():
             rendered = _with(rendered, key, text)
         # A header's name is the same in any letter case.

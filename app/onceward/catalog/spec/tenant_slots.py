@@ -23,7 +23,11 @@ Values = dict[str, str]
 
 
 class Unrenderable(ValueError):
-    """A tenant lacks a value that a provider reads, or has one that cannot go where it is read."""
+    """A provider cannot be given a tenant's values. The message says which one, and why."""
+
+
+class Missing(Unrenderable):
+    """A tenant lacks a value, as one may that does not use the provider."""
 
 
 def blanked(text: str) -> str:
@@ -36,7 +40,7 @@ def value_of(tenant: Tenant, reference: str) -> str:
     for step in reference.split("."):
         value = value.get(step) if isinstance(value, dict) else None
     if value is None or not (text := str(value).strip()):
-        raise Unrenderable(f"tenant.{reference} is missing or empty")
+        raise Missing(f"tenant.{reference} is missing or empty")
     if type(value) not in (str, int):
         raise Unrenderable(f"tenant.{reference} must be text or a whole number")
     if not (text.isascii() and text.isprintable() and len(text) <= _LONGEST_VALUE):

@@ -11,7 +11,7 @@ import typer
 
 from onceward.cli import rendering
 from onceward.cli.config.config_files import DEFAULT_FILE
-from onceward.cli.effects.flags import Pairs, Params, json_object, parameters
+from onceward.cli.effects.flags import Pairs, Params, json_object, parameters, typed_values
 from onceward.cli.local import fail, read_catalog, say
 from onceward.cli.rendering import Column
 
@@ -29,6 +29,7 @@ ConfigFile = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Result = Annotated[str | None, typer.Option(help="The effect's result so far, as a JSON object.")]
+TenantOption = Annotated[str | None, typer.Option("--tenant", help="The effect's tenant.")]
 After = Annotated[
     str | None, typer.Option(help='Dependencies, as {"NAME": {"params": …, "result": …}}.')
 ]
@@ -91,13 +92,18 @@ def render(
     ] = "request",
     result: Result = None,
     after: After = None,
+    tenant: TenantOption = None,
+    variables: Annotated[
+        list[str] | None, typer.Option("--var", help="One of the tenant's variables: NAME=TEXT.")
+    ] = None,
 ) -> None:
     """Print the exact call that these parameters give, without making it."""
     from onceward.catalog.samples.samples import Part, Sample
     from onceward.catalog.samples.trials import masked_call
 
-    effect_type, provider = _find(name, config)
-    sample = Sample.model_validate(_effect(pairs, params, result, after))
+    effect_type, catalog = _find(name, config)
+    sample = Sample.model_validate(_effect(pairs, params, result, after, tenant))
+    provider = _provider(catalog, effect_type.spec.provider, sample.tenant, variables or [])
     with _failing_if_unevaluable():
         context = sample.context(effect_type)
         call = masked_call(effect_type, context, Part(part))
@@ -130,6 +136,7 @@ def test(
     expect: Annotated[str | None, typer.Option(help="What it should mean, as: unknown.")] = None,
     result: Result = None,
     after: After = None,
+    tenant: TenantOption = None,
 ) -> None:
     """Show what a type makes of sample answers. Exits 1 if that is not what was expected."""
     from onceward.catalog.samples.samples import Answer, Verdict
@@ -137,7 +144,7 @@ def test(
 
     effect_type, _ = _find(name, config)
     flags = {"part": part, "status": status, "headers": header and _headers(header), "text": body}
-    given = _effect(pairs, params, result, after)
+    given = _effect(pairs, params, result, after, tenant)
     given |= {key: value for key, value in flags.items() if value is not None}
     if cases:
         if given or expect:
@@ -194,7 +201,7 @@ def _bundled() -> "Catalog":
     return parse_catalog(json.dumps(sample_config()))
 
 
-def _find(name: str, file: Path | None) -> tuple["EffectType", "Provider"]:
+def _find(name: str, file: Path | None) -> tuple["EffectType", "Catalog"]:
     """Finds a type in the configuration. Bundled types are searched only if no file is named."""
     from onceward.catalog.faults import suggest
 
@@ -207,15 +214,36 @@ def _find(name: str, file: Path | None) -> tuple["EffectType", "Provider"]:
             rendering.print_note(f"This is the bundled {name}, with a sample provider.")
     if not catalog or name not in known:
         fail(f"There is no type {name}; {suggest(name, known, 'see `onceward types list`')}")
-    effect_type = catalog.types[name]
-    return effect_type, catalog.providers[effect_type.spec.provider]
+    return catalog.types[name], catalog
+
+
+def _provider(catalog: "Catalog", name: str, tenant: str | None, pairs: list[str]) -> "Provider":
+    """With no tenant, a provider that reads one is shown as it is written."""
+    from onceward.catalog.samples.samples import NOW
+    from onceward.contract.tenants import Tenant
+
+    if tenant:
+        variables = typed_values(pairs, "--var")
+        return catalog.provider_for(name, Tenant(name=tenant, vars=variables, created_at=NOW))
+    if pairs:
+        fail("Give --tenant with --var.")
+    if catalog.providers[name].reads_tenant:
+        rendering.print_note("Give --tenant and --var to fill in the tenant's values.")
+    return catalog.providers[name]
 
 
 def _effect(
-    pairs: list[str] | None, params: str | None, result: str | None, after: str | None
+    pairs: list[str] | None,
+    params: str | None,
+    result: str | None,
+    after: str | None,
+    tenant: str | None,
 ) -> dict[str, Any]:
     written = {"result": result, "after": after}
-    given = {name: json_object(text, f"--{name}") for name, text in written.items() if text}
+    given: dict[str, Any] = {
+        name: json_object(text, f"--{name}") for name, text in written.items() if text
+    }
+    given |= {"tenant": tenant} if tenant else {}
     return given | ({"params": parameters(pairs, params)} if pairs or params else {})
 
 

@@ -7,9 +7,11 @@ from urllib.parse import urlsplit
 
 from onceward.catalog.calls.call import Renderer
 from onceward.catalog.calls.email import Email
+from onceward.catalog.expressions import places
 from onceward.catalog.expressions.templates import KeepsNull, StandIn, parts_of
 from onceward.catalog.faults import Key, Mistake
 from onceward.catalog.spec.recovery_spec import Idempotency, Lookup
+from onceward.catalog.spec.tenant_fields import tenant_fields
 from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import JsonObject
 from onceward.executors.base import Executor, Transport
@@ -43,6 +45,18 @@ class HttpExecutor(Executor[HttpProvider, RequestSpec, HttpCall]):
         yield from _path_mistakes((*key, "path"), request.path)
         yield from _header_mistakes(key, request, spec)
         yield from _body_mistakes(key, request)
+
+    def provider_mistakes(
+        self, key: Key, spec: TypeSpec, provider: HttpProvider
+    ) -> Iterator[Mistake]:
+        """A type's header wins over its provider's, and so could name another tenant's account."""
+        fields = (field.key for field in tenant_fields(provider))
+        of_tenant = {str(at[1]).lower() for at in fields if at[0] == "headers"}
+        for inner, request, _ in places.requests_of(spec):
+            for name in (request.headers or ()) if isinstance(request, RequestSpec) else ():
+                if name.lower() in of_tenant:
+                    fault = f"{spec.provider} sets this header for each tenant; remove it here"
+                    yield (*key, *inner, "headers", name), fault
 
     def compile(
         self,

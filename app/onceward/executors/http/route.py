@@ -61,6 +61,8 @@ class Route:
 
     @classmethod
     def to(cls, provider: HttpProvider, secrets: SecretReader) -> "Route":
+        if provider.lacks_tenant:
+            raise NotSent("the provider has an account for each tenant, and none is named")
         address = parse_address(_read_address(provider.base_url, secrets))
         if address.has_credentials:
             raise NotSent("base_url holds a user name or password; move them to auth.basic")

@@ -15,6 +15,7 @@ from pydantic import (
 from onceward.catalog.spec.addresses import HeaderName, base_address
 from onceward.catalog.spec.requests import ReadRequest, Request
 from onceward.catalog.spec.secrets import HOW_TO_NAME_A_SECRET, Secret
+from onceward.catalog.spec.tenant_fields import tenant_fields
 from onceward.contract.primitives import Json, JsonObject
 from onceward.executors.http.bodies import member_order
 from onceward.executors.http.bodies.fields import ListStyle
@@ -52,6 +53,18 @@ class HttpProvider(ServerProvider):
             if name.lower() in _CREDENTIAL_HEADERS and not isinstance(value, Secret):
                 raise ValueError(f"{name} holds a credential: {HOW_TO_NAME_A_SECRET}")
         return headers
+
+    @model_validator(mode="after")
+    def _shares_no_token(self) -> Self:
+        """Tokens are kept by their grant, and an issuer may know a client by its certificate."""
+        reading = {field.key[0] for field in tenant_fields(self)}
+        shares_grant = self.auth and self.auth.oauth2 and "auth" not in reading
+        if shares_grant and "client_certificate" in reading:
+            raise ValueError(
+                "tenants with their own certificates would share one OAuth token; "
+                "let client_id or client_secret read the tenant too"
+            )
+        return self
 
     @property
     def receives_callbacks(self) -> bool:

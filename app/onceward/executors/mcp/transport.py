@@ -27,11 +27,16 @@ from onceward.executors.mcp.turns import Turns
 from onceward.executors.mcp.upstream import Upstream
 from onceward.executors.secrets import SecretReader
 
+MOST_TENANTS_SESSIONS = 500
+"""Past this many, `keep_only` ends those that have been idle for longest."""
+
 
 class McpTransport(Transport[McpProvider, ToolCall]):
     def __init__(self, http: httpx.AsyncBaseTransport | None) -> None:
         self._sender = HttpTransport(http)
         self._upstreams: dict[str, Upstream] = {}
+        self._of_tenants: dict[str, McpProvider] = {}
+        """The rendering behind each upstream that is a tenant's, with the latest used last."""
         self._reads, self._listings = Turns("reads"), Turns("listings")
 
     def is_ready(self, provider: McpProvider) -> bool:
@@ -97,6 +102,10 @@ class McpTransport(Transport[McpProvider, ToolCall]):
     async def keep_only(self, providers: Collection[McpProvider]) -> None:
         """Also stops a server whose entry was edited, and checks on one that may have hung."""
         wanted = {provider.server_key: provider for provider in providers}
+        written = {each.server_key for each in providers if each.reads_tenant}
+        for key, rendered in list(self._of_tenants.items())[-MOST_TENANTS_SESSIONS:]:
+            if rendered.as_written.server_key in written:
+                wanted[key] = rendered
         await self._close(
             [
                 key
@@ -113,12 +122,17 @@ class McpTransport(Transport[McpProvider, ToolCall]):
         await self._sender.aclose()
 
     async def _close(self, keys: list[str]) -> None:
+        for key in keys:
+            self._of_tenants.pop(key, None)
         await asyncio.gather(*[self._upstreams.pop(key).aclose() for key in keys])
 
     @contextmanager
     def _upstream(self, provider: McpProvider) -> Iterator[Upstream]:
         if (key := provider.server_key) not in self._upstreams:
             self._upstreams[key] = Upstream(self._sender)
+        if provider.reads_tenant:
+            self._of_tenants.pop(key, None)
+            self._of_tenants[key] = provider
         upstream = self._upstreams[key]
         upstream.users += 1
         try:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from onceward.executors.faults import NotSent
 from onceward.executors.mcp.spec import McpProvider
@@ -15,7 +16,8 @@ class Turns:
 
     def __init__(self, noun: str) -> None:
         self._noun = noun
-        self._free: dict[tuple[str, int], asyncio.Semaphore] = {}
+        self._free = WeakValueDictionary[tuple[str, int], asyncio.Semaphore]()
+        """Only for the servers that are being asked, since each tenant may have one."""
         self._under_way: set[asyncio.Task[Any]] = set()
 
     async def take(

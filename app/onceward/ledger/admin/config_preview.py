@@ -50,14 +50,14 @@ def preview_config(uow: UnitOfWork, catalog: Catalog) -> Preview:
 
 
 def _consequences(uow: UnitOfWork, effect: Effect, new: Catalog) -> Iterator[Consequence]:
-    old, provider = uow.catalog, new.providers.get(effect.provider)
+    old, provider = uow.catalog, uow.for_tenant(new.providers.get(effect.provider), effect.tenant)
     if not provider or provider.account_id != effect.account:
         if uow.provider_of(effect):
             yield _without_its_provider(effect)
         return
     if effect.state.closed:
         return
-    if provider != old.providers.get(effect.provider):
+    if provider.as_written != old.providers.get(effect.provider):
         yield Consequence.NEW_SETTINGS
     if effect.outcome in (Outcome.NOT_HAPPENED, Outcome.UNKNOWN):
         if _rules(old, effect) != _rules(new, effect):

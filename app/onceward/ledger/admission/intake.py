@@ -14,7 +14,7 @@ from onceward.domain.admission import dependencies, duplicates, proposals, repla
 from onceward.domain.admission.dependencies import After
 from onceward.domain.admission.runs import Run
 from onceward.domain.authority.principals import Principal
-from onceward.domain.effect import identity
+from onceward.domain.effect import identity, steps
 from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
@@ -158,6 +158,13 @@ def adopt_type(uow: UnitOfWork, draft: Draft, effect_type: EffectType) -> None:
     effect.type_version, effect.provider = effect_type.version, effect_type.spec.provider
     provider = uow.catalog.provider_for(effect.provider, uow.tenants.get(effect.tenant))
     effect.account = provider.account_id
+
+
+def require_same_account(uow: UnitOfWork, undone: Effect, stepped: Effect | None = None) -> None:
+    """A compensation is bound to its tenant's present account, which must be its original's."""
+    if undone.tenant and not uow.provider_of(undone):
+        why = f"{undone.id} happened at an account that is no longer its tenant's."
+        raise steps.wrong_state(stepped or undone, f"{why} Undo it at the provider.")
 
 
 def describe(uow: UnitOfWork, draft: Draft, after: After) -> None:

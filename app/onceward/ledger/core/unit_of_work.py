@@ -116,7 +116,10 @@ class UnitOfWork:
 
     def provider_for(self, name: str, tenant: str | None) -> Provider | None:
         """The provider with the tenant's values. None if it is gone, or cannot be given them."""
-        provider = self.catalog.providers.get(name)
+        return self.for_tenant(self.catalog.providers.get(name), tenant)
+
+    def for_tenant(self, provider: Provider | None, tenant: str | None) -> Provider | None:
+        """The same for a provider that may be of another configuration."""
         if not (provider and provider.reads_tenant):
             return provider
         try:

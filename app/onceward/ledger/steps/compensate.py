@@ -12,7 +12,7 @@ from onceward.domain.effect import steps
 from onceward.domain.effect.context import Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.ledger.admission.admit import admit, store
-from onceward.ledger.admission.intake import Submission
+from onceward.ledger.admission.intake import Submission, require_same_account
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import unless_refused, writes
@@ -34,6 +34,7 @@ def compensate(
         return uow.view(uow.find(operator, effect.compensated_by).effect, operator)
     require_version(effect, request)
     steps.require(draft, Step.COMPENSATE)
+    require_same_account(uow, effect)
     submission = Submission(operator, _proposal(uow, draft, request), compensates=effect.id)
     result = unless_refused(admit(uow, [submission])[0])
     if result.effect.compensates != effect.id:

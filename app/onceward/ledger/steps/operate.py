@@ -9,7 +9,7 @@ from onceward.domain.delivery import operators
 from onceward.domain.effect import steps
 from onceward.domain.effect.draft import Draft
 from onceward.ledger.admission.checks import admit_again
-from onceward.ledger.admission.intake import adopt_type, describe
+from onceward.ledger.admission.intake import adopt_type, describe, require_same_account
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
 from onceward.ledger.loaders.dependencies import dependencies_of
@@ -78,6 +78,7 @@ def _redeliver(uow: UnitOfWork, draft: Draft, by: str, request: Redeliver) -> No
     if effect.compensates:
         [original] = effects.by_id(uow.tx, [effect.compensates], lock=True)
         duplicates.require_latest_compensation(effect, original.effect)
+        require_same_account(uow, original.effect, effect)
     starts_over = effect.outcome is Outcome.NOT_HAPPENED
     if starts_over:
         _take_todays_type(uow, draft)
