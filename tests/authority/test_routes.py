@@ -31,6 +31,7 @@ EXPECTED = {
     "GET /.well-known/oauth-protected-resource/mcp": Expect(ANYONE),
     "GET /.well-known/oauth-protected-resource/mcp/{provider}": Expect(ANYONE),
     "POST /v1/webhooks/{provider}": Expect(ANYONE),
+    "POST /v1/webhooks/{provider}/{tenant}": Expect(ANYONE),
     "POST /v1/slack/{provider}": Expect(ANYONE),
     # It goes by its own cookie. tests/console checks its pages.
     "GET /console": Expect(ANYONE),

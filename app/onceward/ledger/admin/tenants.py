@@ -33,7 +33,9 @@ def put_tenant(
     if before and before.erased:
         raise _was_erased(name)
     known = before or Tenant(name=name, vars={}, created_at=uow.now)
-    return _put(uow, admin, known.model_copy(update={"vars": change.vars}), before), not before
+    tenant = known.model_copy(update={"vars": change.vars})
+    uow.catalog.require_usable_vars(tenant)
+    return _put(uow, admin, tenant, before), not before
 
 
 @governs
