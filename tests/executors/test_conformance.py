@@ -11,7 +11,8 @@ import pytest
 
 from onceward.catalog.loading.load import parse_catalog
 from onceward.catalog.samples.samples import Sample
-from onceward.executors.provider_client import ProviderClient, setup_faults
+from onceward.executors.provider_client import ProviderClient
+from onceward.executors.readiness import setup_faults
 from onceward.executors.registry import EXECUTORS
 from onceward.ledger.delivery.sweep import sweep
 from tests.executors.peers import PEERS

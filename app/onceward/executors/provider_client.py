@@ -22,13 +22,14 @@ from onceward.contract.primitives import JsonObject
 from onceward.contract.values import Receipt
 from onceward.contract.vocabulary import ObservationKind, Shows, Source
 from onceward.domain.delivery import schedule
-from onceward.domain.delivery.calls import Finding, Inspection, Observation
+from onceward.domain.delivery.calls import CredentialFault, Finding, Inspection, Observation
 from onceward.domain.effect.context import Context
 from onceward.executors.base import CallScope, Transport
 from onceward.executors.faults import AnswerLost, NotSent, explain, explain_read
 from onceward.executors.redaction import Redactor
 from onceward.executors.registry import EXECUTORS
-from onceward.executors.secrets import SecretReader, secrets_in
+from onceward.executors.readiness import lacking_credentials, waits_for_credentials
+from onceward.executors.secrets import SecretReader, secrets_for_calls
 
 _MESSAGE_LENGTH = 1000
 _EXCERPT_LENGTH = 500
@@ -56,7 +57,7 @@ class ProviderClient:
     def is_ready(self, provider: Provider) -> bool:
         """Whether this node can call the provider now. It never can if the provider pulls work."""
         transport = self._transports.get(provider.kind)
-        return transport is not None and transport.is_ready(provider)
+        return bool(transport and transport.is_ready(provider) and not lacking_credentials(provider))
 
     def makes_calls_to(self, provider: Provider) -> bool:
         return provider.kind in self._transports
@@ -78,6 +79,10 @@ class ProviderClient:
         """Makes the provider ready for calls, or says why that failed."""
         secrets = SecretReader()
         try:
+            await secrets.fetch(secrets_for_calls(provider))
+            secrets.check_fetched()
+            if lack := lacking_credentials(provider):
+                raise NotSent(lack)
             async with asyncio.timeout(provider.timeout.total_seconds()):
                 await self._transports[provider.kind].prepare(provider, secrets)
         except Exception as fault:
@@ -173,21 +178,6 @@ class ProviderClient:
         return _Calls(self._transports.get(provider.kind), scope)
 
 
-def setup_faults(provider: Provider) -> list[str]:
-    """What this node lacks for calling the provider. Nothing is sent to find that out."""
-    secrets, faults = SecretReader(), list[str]()
-    for secret in secrets_in(provider):
-        try:
-            secrets.read(secret)
-        except NotSent as fault:
-            faults.append(str(fault))
-    try:
-        EXECUTORS[provider.kind].check_setup(provider, secrets)
-    except NotSent as fault:
-        faults.append(str(fault))
-    return list(dict.fromkeys(faults))
-
-
 class _Calls:
     """The calls of one send, lookup, read-back or precondition, and the redacted report of them."""
 
@@ -202,8 +192,12 @@ class _Calls:
             raise NotSent(f"the provider is no longer of kind {call.kind}")
         if self._transport is None:
             raise NotSent("the provider pulls its work, and takes no calls")
+        deadline = time.monotonic() + seconds
+        # A call that began with little time left would probably end in doubt.
+        await scope.secrets.fetch(secrets_for_calls(scope.provider), seconds / 2)
+        scope.secrets.check_fetched()
         try:
-            scope.answer = await self._transport.call(call, scope, time.monotonic() + seconds)
+            scope.answer = await self._transport.call(call, scope, deadline)
         except AnswerLost as fault:
             scope.answer = fault.partial
             raise
@@ -227,6 +221,7 @@ class _Calls:
             result=self._redactor.masked(result) if masks_result else result,
             reply=self._redactor.masked(self._result(observation.reply)),
             receipt=self._receipt(),
+            credentials=self._credential_fault(observation.kind is ObservationKind.RETRY),
         )
 
     def report_finding(self, finding: Finding) -> Finding:
@@ -236,6 +231,7 @@ class _Calls:
             result=self._result(finding.result),
             receipt=self._receipt(),
             retry_after=self._wait(polling=finding.source is Source.READ_BACK),
+            credentials=self._credential_fault(finding.shows is Shows.CANNOT_TELL),
         )
 
     def report_inspection(self, inspection: Inspection) -> Inspection:
@@ -251,6 +247,11 @@ class _Calls:
     def _redactor(self) -> Redactor:
         """The redactor is made after the last call, when every secret that was used is known."""
         return Redactor(self._scope.secrets.used, self._scope.sensitive)
+
+    def _credential_fault(self, came_to_nothing: bool) -> CredentialFault | None:
+        """A type's rule may have read more into the answer, and then that stands."""
+        fault = self._scope.secrets.fault if came_to_nothing else None
+        return fault if fault and waits_for_credentials(self._scope.provider) else None
 
     def _result(self, members: JsonObject | None) -> JsonObject | None:
         return None if members is None else self._redactor.data(members)

@@ -35,7 +35,7 @@ _URL_SAFE = str.maketrans("+/", "-_")
 class Redactor:
     def __init__(self, secrets: Iterable[str], sensitive: Iterable[Json] = ()) -> None:
         self._secrets = frozenset(secrets)
-        self._patterns = _secret_patterns(self._secrets)
+        self._spellings = _spellings(self._secrets)
         self._sensitive = sorted(set(_leaves(list(sensitive))), key=len, reverse=True)
 
     def prose(self, text: str, limit: int) -> str:
@@ -95,8 +95,10 @@ class Redactor:
         return storable(self._without_secrets(str(value)))
 
     def _without_secrets(self, text: str) -> str:
-        for pattern in self._patterns:
-            text = pattern.sub(REDACTED, text)
+        # Tenants have more secrets than patterns could be kept for, and few answers quote one.
+        for spelling, word in self._spellings:
+            if word in text:
+                text = _compiled(spelling).sub(REDACTED, text)
         return text
 
 
@@ -135,10 +137,16 @@ def _masked(text: str, value: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _secret_patterns(secrets: frozenset[str]) -> tuple[re.Pattern[str], ...]:
+def _spellings(secrets: frozenset[str]) -> tuple[tuple[str, str], ...]:
+    """Each spelling with its longest run of letters and digits, which no escaping changes."""
     spellings = {*secrets, *(each for secret in secrets for each in _in_base64(secret))}
     longest_first = sorted(filter(None, spellings), key=len, reverse=True)
-    return tuple(re.compile(_pattern(spelling)) for spelling in longest_first)
+    return tuple((each, max(_WORD.findall(each), key=len, default="")) for each in longest_first)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(spelling: str) -> re.Pattern[str]:
+    return re.compile(_pattern(spelling))
 
 
 def _in_base64(secret: str) -> Iterator[str]:

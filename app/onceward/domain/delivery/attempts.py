@@ -19,6 +19,8 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Attempt, Effect, Fate
 from onceward.domain.effect.states import UNSENT, IllegalMove
 
+LONGEST_WAIT_FOR_CREDENTIALS = timedelta(hours=1)
+
 _AUTOMATIC = (State.DISPATCHED, State.AMBIGUOUS)
 _FATES = {
     ObservationKind.ACCEPTED: Fate.ACCEPTED,
@@ -116,6 +118,8 @@ def observe(draft: Draft, number: int, seen: Observation, by: str = SERVICE) -> 
     if attempt.max_runtime:  # A function that is reported late has run until now.
         answered = replace(answered, lease_until=max(attempt.lease_until, draft.now))
     effect.attempts = tuple(answered if each is attempt else each for each in effect.attempts)
+    if seen.credentials and fate is Fate.NOT_DONE:
+        effect.uncounted_attempts += (number,)
     still_sending = effect.state in _AUTOMATIC and number > effect.earlier_attempts
     if still_sending and not seen.resend and fate is not Fate.ACCEPTED:
         doubt.halt(draft, CauseCode.RESEND_FORBIDDEN, "The type's rules forbid a resend.")
@@ -170,6 +174,8 @@ def _accept(draft: Draft, attempt: Attempt, seen: Observation) -> None:
 def _plan_retry(draft: Draft, seen: Observation) -> None:
     effect = draft.effect
     wait = max(recovery.backoff(effect, draft.settings), seen.retry_after or timedelta(0))
+    if seen.credentials:
+        wait = max(wait, _wait_for_credentials(draft))
     effect.retry_at = draft.now + wait
     if not effect.in_doubt:
         _not_done(draft, seen)
@@ -178,6 +184,14 @@ def _plan_retry(draft: Draft, seen: Observation) -> None:
     else:
         message = f"{seen.message} That says nothing of an earlier attempt."
         doubt.begin(draft, CauseCode.ANSWER_UNKNOWN, message)
+
+
+def _wait_for_credentials(draft: Draft) -> timedelta:
+    """No count ends these attempts, and each is stored, so they come ever more rarely."""
+    effect = draft.effect
+    first = min((n for n in effect.uncounted_attempts if n > effect.earlier_attempts), default=0)
+    waited = draft.now - effect.attempts[first - 1].at
+    return min(waited / 10, LONGEST_WAIT_FOR_CREDENTIALS)
 
 
 def _not_done(draft: Draft, seen: Observation) -> None:

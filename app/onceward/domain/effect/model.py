@@ -156,6 +156,8 @@ class Effect:
     attempts: tuple[Attempt, ...] = ()
     earlier_attempts: int = 0
     """How many attempts came before the latest redelivery."""
+    uncounted_attempts: tuple[int, ...] = ()
+    """Those that failed for the account's credentials, and so use up none of `max_attempts`."""
     retry_at: datetime | None = None
     halt: Cause | None = None
     """Why nothing more may be sent."""

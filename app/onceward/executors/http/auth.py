@@ -4,9 +4,9 @@ import asyncio
 import base64
 import json
 import time
-from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import quote_plus, urlencode
+from weakref import WeakValueDictionary
 
 import httpx
 
@@ -19,11 +19,10 @@ from onceward.executors.server_spec import Auth, OAuth2, XOAuth2
 
 _UNSTATED_LIFETIME_SECONDS = 300
 _RENEWAL_MARGIN_SECONDS = 60
+_MOST_TOKENS = 10_000
 # The codes of RFC 6749, section 5.2. Anything else that a token endpoint says might hold a token.
-_OAUTH_ERRORS = (
-    *("invalid_request", "invalid_client", "invalid_grant", "invalid_scope"),
-    *("unauthorized_client", "unsupported_grant_type"),
-)
+_REFUSALS = ("invalid_client", "invalid_grant", "unauthorized_client")
+_OAUTH_ERRORS = ("invalid_request", *_REFUSALS, "invalid_scope", "unsupported_grant_type")
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -47,7 +46,7 @@ class Authenticator:
     def __init__(self, transport: httpx.AsyncBaseTransport) -> None:
         self._transport = transport
         self._tokens: dict[OAuth2, _Token] = {}
-        self._renewals: defaultdict[OAuth2, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._renewals: WeakValueDictionary[OAuth2, asyncio.Lock] = WeakValueDictionary()
 
     async def header(
         self, auth: Auth, route: Route, secrets: SecretReader, deadline: float
@@ -96,13 +95,17 @@ class Authenticator:
         )
         if token := self._live_token(grant, client):
             return token
-        async with asyncio.timeout(deadline - time.monotonic()), self._renewals[grant]:
+        renewal = self._renewals.setdefault(grant, asyncio.Lock())
+        async with asyncio.timeout(deadline - time.monotonic()), renewal:
             if token := self._live_token(grant, client):
                 return token
             asked_at = time.monotonic()
             request = _token_request(grant, client, route, secrets, deadline)
-            value, lifetime = _issued(await exchange(self._transport, request))
+            value, lifetime = _issued(await exchange(self._transport, request), secrets)
             renew_at = asked_at + max(lifetime - _RENEWAL_MARGIN_SECONDS, lifetime / 2)
+            self._tokens.pop(grant, None)
+            if len(self._tokens) >= _MOST_TOKENS:  # Each tenant may have a grant of its own.
+                del self._tokens[next(iter(self._tokens))]
             token = self._tokens[grant] = _Token(value, client, renew_at)
             return token
 
@@ -142,10 +145,12 @@ def _token_request(
     return build_request("POST", address.origin, progress, headers, body)
 
 
-def _issued(answer: HttpAnswer) -> tuple[str, float]:
+def _issued(answer: HttpAnswer, secrets: SecretReader) -> tuple[str, float]:
     """The token, and its lifetime in seconds."""
     if not answer.is_success:
         code = next((f" ({code})" for code in _OAUTH_ERRORS if code in answer.text), "")
+        if answer.status == 401 or any(each in code for each in _REFUSALS):
+            secrets.note_refusal()
         raise NotSent(f"the token endpoint answered {answer.status}{code}")
     try:
         issued = json.loads(answer.text)

@@ -97,8 +97,10 @@ class HttpTransport(Transport[HttpProvider, HttpCall]):
     def _forget_refused_token(
         self, provider: HttpProvider, secrets: SecretReader, answer: Answer | None
     ) -> None:
-        if provider.auth and answer and answer.status == 401:
-            self._authenticator.forget(provider.auth, secrets)
+        if answer and answer.status == 401:
+            secrets.note_refusal()
+            if provider.auth:
+                self._authenticator.forget(provider.auth, secrets)
 
 
 def check_route(provider: HttpProvider, secrets: SecretReader) -> None:

@@ -30,6 +30,7 @@ from onceward.executors.tls import tls_context
 _START_MAIL_INPUT = 354
 # These ask for a login or for TLS, which is the configuration's fault and not the message's.
 _LOGIN_CODES = frozenset({530, 534, 535, 538})
+_REFUSED_LOGIN_CODES = frozenset({534, 535})
 # Postfix and Exim may refuse a greeting only at a later command, so the reply's words must tell.
 _ABOUT_THE_GREETING = re.compile(r"\b(?:helo|ehlo|fully.qualified hostname)\b", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?<!\S)\S*@\S*")
@@ -70,6 +71,8 @@ class SmtpTransport(Transport[SmtpProvider, MailCall]):
         session = _Session(self._authenticator, deadline)
         try:
             reply = await session.converse(scope.provider, call, scope.secrets)
+            if reply.status in _REFUSED_LOGIN_CODES:
+                scope.secrets.note_refusal()
             await session.try_to_quit()
             return reply
         finally:
