@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs into .peers/ the stand-ins for Stripe, Slack, Resend and GitHub that the tests call,
-# three MCP servers, and the Vercel AI SDK, with which they run the manual's recipe.
+# three MCP servers, Vault, and the Vercel AI SDK, with which they run the manual's recipe.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -19,6 +19,19 @@ if [[ ! -x $peers/node/bin/node ]]; then
   else
     echo "The peer servers need Node.js 24 or newer with npm, or micromamba to install it." >&2
     exit 1
+  fi
+fi
+
+if [[ ! -x $peers/vault/bin/vault ]]; then
+  rm -rf "$peers/vault"
+  if vault=$(command -v vault); then
+    mkdir -p "$peers/vault/bin"
+    ln -s "$vault" "$peers/vault/bin/vault"
+  elif command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$peers/vault" --channel conda-forge vault=2.0.1
+  else
+    echo "The tests of Vault will be skipped. Put vault on the PATH, or install micromamba." >&2
+    [[ -z ${CI:-} ]]
   fi
 fi
 

@@ -11,11 +11,13 @@ import structlog
 
 from onceward.demo.provider import FakeProvider
 from tests.support import postgres
+from tests.support.broker import served  # noqa: F401
 from tests.support.configs import SECRET
 from tests.support.live import Live
 from tests.support.programs import require
 from tests.support.reuse import reusing_work
 from tests.support.templates import PostgresTemplate, SqliteTemplate
+from tests.support.vault import vault  # noqa: F401
 from tests.support.world import World
 
 

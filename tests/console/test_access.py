@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from onceward.console.pages import chart
+from onceward.demo.http_server import Reply
 from tests.console.support import Visitor, billing
 from tests.support.configs import credit
 from tests.support.oidc import AUDIENCE, oidc
@@ -188,6 +189,17 @@ def test_single_sign_on_gives_a_person_their_own_vote(world, issuer):
     page = visitor.follow(by_way_of(issuer, visitor, "grace", f"/effects/{effect['id']}"))
     visitor.submit(page, "approve")
     assert world.get(effect)["approval"]["votes"][0]["by"] == f"{issuer.url}#grace"
+
+
+def test_the_clients_secret_may_come_from_a_server(world, issuer, served):
+    secret = served(Reply(status=403))
+    world.configure(**billing(), oidc=oidc(issuer, client_id=AUDIENCE, client_secret=secret))
+    visitor = Visitor(world)
+    assert visitor.follow(by_way_of(issuer, visitor, "grace")).status == 503
+
+    secret = served("s3cret")
+    world.configure(**billing(), oidc=oidc(issuer, client_id=AUDIENCE, client_secret=secret))
+    assert visitor.follow(by_way_of(issuer, visitor, "grace")).status == 200
 
 
 def test_sign_on_without_groups_gives_no_rights_and_says_why(world, issuer):

@@ -1,6 +1,7 @@
 """Clicks that come as signed requests."""
 
 import json
+import os
 
 import pytest
 
@@ -219,4 +220,13 @@ def test_a_vote_stands_though_its_voter_cannot_be_told(one_team):
     one_team.slack.is_down = True
 
     assert one_team.click(message, "Approve") == ""
+    assert one_team.voters(effect) == ["lead"]
+
+
+def test_the_apps_secrets_may_come_from_a_server(one_team, served):
+    effect, message = one_team.ask()
+    token, secret = (served(os.environ[name]) for name in ("BOT_TOKEN", "SIGNING_SECRET"))
+    one_team.ask_in_slack(slack={"auth": {"bearer": token}, "clicks": {"signing_secret": secret}})
+
+    assert one_team.click(message, "Approve") == "Your approval is recorded."
     assert one_team.voters(effect) == ["lead"]

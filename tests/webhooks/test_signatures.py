@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from onceward.demo.http_server import Reply
 from onceward.store.queries.history import events
 from tests.support.world import ok, refusal
 from tests.webhooks.support import (
@@ -14,6 +15,7 @@ from tests.webhooks.support import (
     event,
     posting,
     signed,
+    told,
 )
 
 each_scheme = pytest.mark.parametrize("scheme", ["standard", "svix", "stripe"])
@@ -116,3 +118,13 @@ def test_an_event_that_cannot_be_stored_is_not_acknowledged(world, accepted, mon
 
     deliver(world, event(effect, "applied"))
     assert world.get(effect)["state"] == "verified"
+
+
+def test_the_secret_may_come_from_a_server_whose_outage_holds_no_send(world, served):
+    for secret, status in ((served(Reply(status=503)), 503), (served(SECRET), 200)):
+        webhook = {"scheme": "standard", "secret": secret}
+        world.configure(billing={"webhook": webhook}, types={"credit": told()})
+        effect = world.admit(f"c{status}")
+        world.work()
+        assert world.status(effect)[0] == "observed"
+        assert world.run(delivering(world, event(effect, "applied"))).status_code == status

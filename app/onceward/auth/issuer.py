@@ -14,7 +14,8 @@ from jose.backends.base import Key
 from jose.utils import base64url_decode
 from pydantic import BaseModel, ValidationError
 
-from onceward.catalog.spec.oidc import Oidc, is_protected
+from onceward.catalog.spec.oidc import Oidc
+from onceward.catalog.spec.web import is_protected
 from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.problems import Unavailable
 from onceward.executors.faults import AnswerLost, NotSent
@@ -22,7 +23,7 @@ from onceward.executors.http.exchange import build_request, exchange
 from onceward.executors.http.route import Route
 from onceward.executors.http.spec import HttpProvider
 from onceward.executors.http.wire import Wire
-from onceward.executors.secrets import SecretReader
+from onceward.executors.secrets_fetching import reader_for
 from onceward.store.engine.database import Clock
 
 FETCH_SECONDS = 5.0
@@ -150,9 +151,8 @@ class Issuer:
         url, oidc = httpx.URL(address), self._oidc
         origin = f"{url.scheme}://{url.netloc.decode()}"
         host = HttpProvider(base_url=origin, ca_file=oidc.ca_file, proxy=oidc.proxy)
-        progress = Route.to(host, SecretReader()).progress(
-            url.raw_path.decode(), deadline, fresh=True
-        )
+        route = Route.to(host, await reader_for(host))
+        progress = route.progress(url.raw_path.decode(), deadline, fresh=True)
         async with aclosing(Wire()) as wire:
             answer = await exchange(wire, build_request("GET", origin, progress, (), None))
         if answer.status != 200:

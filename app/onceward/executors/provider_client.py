@@ -26,10 +26,11 @@ from onceward.domain.delivery.calls import CredentialFault, Finding, Inspection,
 from onceward.domain.effect.context import Context
 from onceward.executors.base import CallScope, Transport
 from onceward.executors.faults import AnswerLost, NotSent, explain, explain_read
+from onceward.executors.readiness import lacking_credentials, waits_for_credentials
 from onceward.executors.redaction import Redactor
 from onceward.executors.registry import EXECUTORS
-from onceward.executors.readiness import lacking_credentials, waits_for_credentials
 from onceward.executors.secrets import SecretReader, secrets_for_calls
+from onceward.executors.secrets_fetching import fetch_into
 
 _MESSAGE_LENGTH = 1000
 _EXCERPT_LENGTH = 500
@@ -57,7 +58,9 @@ class ProviderClient:
     def is_ready(self, provider: Provider) -> bool:
         """Whether this node can call the provider now. It never can if the provider pulls work."""
         transport = self._transports.get(provider.kind)
-        return bool(transport and transport.is_ready(provider) and not lacking_credentials(provider))
+        return bool(
+            transport and transport.is_ready(provider) and not lacking_credentials(provider)
+        )
 
     def makes_calls_to(self, provider: Provider) -> bool:
         return provider.kind in self._transports
@@ -79,7 +82,7 @@ class ProviderClient:
         """Makes the provider ready for calls, or says why that failed."""
         secrets = SecretReader()
         try:
-            await secrets.fetch(secrets_for_calls(provider))
+            await fetch_into(secrets, secrets_for_calls(provider))
             secrets.check_fetched()
             if lack := lacking_credentials(provider):
                 raise NotSent(lack)
@@ -194,7 +197,7 @@ class _Calls:
             raise NotSent("the provider pulls its work, and takes no calls")
         deadline = time.monotonic() + seconds
         # A call that began with little time left would probably end in doubt.
-        await scope.secrets.fetch(secrets_for_calls(scope.provider), seconds / 2)
+        await fetch_into(scope.secrets, secrets_for_calls(scope.provider), seconds / 2)
         scope.secrets.check_fetched()
         try:
             scope.answer = await self._transport.call(call, scope, deadline)

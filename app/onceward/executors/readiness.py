@@ -3,7 +3,8 @@
 from onceward.catalog.spec.providers import Provider
 from onceward.executors.faults import NotSent
 from onceward.executors.registry import EXECUTORS
-from onceward.executors.secrets import SecretReader, check_at_hand, secrets_for_calls, secrets_in
+from onceward.executors.secrets import SecretReader, secrets_for_calls, secrets_in
+from onceward.executors.secrets_fetching import check_at_hand
 from onceward.executors.tls import check_tls_files
 
 
@@ -18,7 +19,7 @@ def waits_for_credentials(provider: Provider) -> bool:
 def lacking_credentials(provider: Provider) -> str | None:
     """Why the provider's effects must wait, if they must. It makes no request."""
     try:
-        if waits_for_credentials(provider):
+        if waits_for_credentials(provider) and not provider.lacks_tenant:
             for secret in secrets_for_calls(provider):
                 check_at_hand(secret)
             check_tls_files(provider)

@@ -1,8 +1,7 @@
 """Reading secrets, and remembering which ones a call has used."""
 
-import time
-from collections.abc import Iterable, Iterator
-from typing import Self
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -11,13 +10,17 @@ from onceward.catalog.spec.secrets import LocalSecret, Secret
 from onceward.domain.delivery.calls import CredentialFault
 from onceward.executors import secrets_local
 from onceward.executors.faults import NotSent
-from onceward.executors.secrets_remote import Fetched, RemoteSecrets
-
-FETCH_SECONDS = 5.0
-REMOTE = RemoteSecrets()
-"""Like the environment and the files, the servers' answers are shared by the whole process."""
 
 _FOR_RECEIVING = frozenset({"webhook", "clicks"})
+
+
+class Fetched(NamedTuple):
+    """A secret from a server."""
+
+    value: str
+    credentials: frozenset[str]
+    """Those that were shown to the server, which are to be redacted as well."""
+    forget: Callable[[], None]
 
 
 class SecretReader:
@@ -27,28 +30,12 @@ class SecretReader:
         self.used: set[str] = set()
         self.fault: CredentialFault | None = None
         """What was wrong with the call's credentials, if anything."""
-        self._fetched: dict[Secret, Fetched | NotSent] = {}
-
-    @classmethod
-    async def of(cls, *parts: object) -> Self:
-        """A reader that has fetched the secrets in these parts of the configuration."""
-        reader = cls()
-        await reader.fetch(secret for part in parts for secret in secrets_in(part))
-        return reader
-
-    async def fetch(self, secrets: Iterable[Secret], seconds: float = FETCH_SECONDS) -> None:
-        """Gets those that servers hold, ahead of `read`, which raises for any that did not come."""
-        deadline = time.monotonic() + min(seconds, FETCH_SECONDS)
-        for secret in secrets:
-            if secret.http and secret not in self._fetched:
-                try:
-                    self._fetched[secret] = await REMOTE.fetch(secret, deadline - time.monotonic())
-                except NotSent as fault:
-                    self._fetched[secret] = fault
+        self.fetched: dict[Secret, Fetched | NotSent] = {}
+        """Those that servers hold, or why they did not come. `secrets_fetching` fills it."""
 
     def check_fetched(self) -> None:
         """Raises `NotSent` for the first secret that did not come."""
-        for secret in self._fetched:
+        for secret in self.fetched:
             self.read(secret)
 
     def read(self, source: str | LocalSecret) -> str:
@@ -65,26 +52,18 @@ class SecretReader:
     def note_refusal(self) -> None:
         """The provider has refused these credentials, so the next call fetches them anew."""
         self.fault = CredentialFault.REFUSED
-        for secret, fetched in self._fetched.items():
+        for fetched in self.fetched.values():
             if isinstance(fetched, Fetched):
-                REMOTE.forget(secret, fetched.value)
+                fetched.forget()
 
     def _value_of(self, secret: LocalSecret) -> str:
         if not (isinstance(secret, Secret) and secret.http):
             return secrets_local.read(secret)
-        fetched = self._fetched.get(secret) or REMOTE.known(secret)
+        fetched = self.fetched.get(secret) or NotSent(f"the secret {secret.name} was not fetched")
         if isinstance(fetched, NotSent):
             raise fetched
         self.used |= fetched.credentials
         return fetched.value
-
-
-def check_at_hand(secret: Secret) -> None:
-    """Raises `NotSent` unless the secret can be read with no request."""
-    if secret.http:
-        REMOTE.known(secret)
-    else:
-        secrets_local.check(secret)
 
 
 def secrets_in(value: object) -> Iterator[Secret]:

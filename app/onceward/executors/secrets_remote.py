@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 from onceward.catalog.spec.secrets import HttpSource, Secret, SourceAuth
 from onceward.contract.primitives import Json
 from onceward.executors.faults import NotSent
+from onceward.executors.secrets import Fetched
 from onceward.executors.secrets_local import usable
 
 LONGEST_PAUSE_SECONDS = 30
@@ -25,12 +26,6 @@ MOST_AT_ONCE = 32
 ROOM = 32 * 1024 * 1024
 """Characters of answers that are kept. It holds about 20,000 of Vault's."""
 _OVERHEAD = 1000
-
-
-class Fetched(NamedTuple):
-    value: str
-    credentials: frozenset[str]
-    """Those that were shown to the server, which are to be redacted as well."""
 
 
 class _Location(NamedTuple):
@@ -64,6 +59,11 @@ class _Entry:
     kept_until: float = float("-inf")
     size: int = 0
 
+    def forget(self, refused: _Answer) -> None:
+        """A newer answer may have replaced it meanwhile, and then that stays."""
+        if self.answer is refused:
+            self.answer = None
+
 
 class RemoteSecrets:
     """Any thread may ask what is `known`, and any event loop may `fetch`."""
@@ -80,7 +80,8 @@ class RemoteSecrets:
         entry = self._entries.get(_location_of(source)) or _Entry()
         if not (answer := self._live_answer(entry, source)):
             raise _unavailable(secret, entry.fault or "it has not been fetched")
-        return Fetched(usable(secret, _text_of(secret, answer)), answer.credentials)
+        value = usable(secret, _text_of(secret, answer))
+        return Fetched(value, answer.credentials, partial(entry.forget, answer))
 
     async def fetch(self, secret: Secret, seconds: float) -> Fetched:
         """Asks the server unless the value is known, or a failure is recent. Raises `NotSent`."""
@@ -94,12 +95,6 @@ class RemoteSecrets:
             except TimeoutError:
                 raise _unavailable(secret, "its server is too slow") from None
         return self.known(secret)
-
-    def forget(self, secret: Secret, value: str) -> None:
-        """Drops a value that was refused, unless a newer one has replaced it meanwhile."""
-        with suppress(NotSent, KeyError):
-            if self.known(secret).value == value:
-                self._entries[_location_of(_source_of(secret))].answer = None
 
     def _is_worth_asking(self, secret: Secret) -> bool:
         if self._has(secret):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from onceward.catalog.spec.addresses import AddressOrSecret, HeaderName, http_address
+from onceward.catalog.spec.addresses import AddressOrSecret, http_address
 from onceward.catalog.spec.base import Spec
 from onceward.catalog.spec.providers import Provider, Webhook
 from onceward.catalog.spec.secrets import (
@@ -18,6 +18,7 @@ from onceward.catalog.spec.secrets import (
     TextOrSecret,
     ascii_text,
 )
+from onceward.catalog.spec.web import HeaderName
 
 
 class BasicAuth(Spec):

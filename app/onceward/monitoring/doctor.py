@@ -19,13 +19,13 @@ from onceward.contract.operating.providers import Health
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import Unavailable
 from onceward.domain.delivery.availability import socket_of
-from onceward.executors.provider_client import setup_faults
 from onceward.executors.server_spec import ServerProvider
 from onceward.ledger.admin.configure import current_catalog
 from onceward.ledger.core.registry import Registry
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import Environment
 from onceward.ledger.queries.health import ServiceHealth, read_health
+from onceward.monitoring import provider_setup
 from onceward.process.settings import Settings
 from onceward.store.engine import diagnostics
 from onceward.store.engine.database import (
@@ -36,11 +36,12 @@ from onceward.store.engine.database import (
     reason_for,
 )
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import documents
+from onceward.store.queries import documents, tenants
 
 MOST_SKEW = timedelta(seconds=5)
 MOST_DELAY = timedelta(minutes=1)
 KEY_WARNING = timedelta(hours=1)
+MOST_NAMED = 5
 LEAST_FREE_MIB, LOW_FREE_MIB = 100, 1024
 
 
@@ -99,7 +100,12 @@ def _examine(settings: Settings, database: Database) -> Iterator[Check]:
         yield Check(Grade.OK, "configuration", f"in force, with {len(catalog.types)} type(s)")
     else:
         yield Check(Grade.FAULT, "configuration", "no types. Run `onceward config apply FILE`.")
-    yield from (_provider(name, provider) for name, provider in catalog.providers.items())
+    for name, provider in catalog.providers.items():
+        yield (
+            _accounts(database, name, provider)
+            if provider.reads_tenant
+            else _provider(name, provider)
+        )
     yield from database.transact(Access.READ, lambda tx: list(_sockets(tx, catalog)))
     yield from (_dispatcher(health), _overdue(health), _unavailable(health), _troubled(health))
     yield from (_pauses(health), _breakers(health), _operators(health), _keys(health))
@@ -184,10 +190,26 @@ def _signing_key(settings: Settings, database: Database) -> Check:
 
 
 def _provider(name: str, provider: Provider) -> Check:
-    if faults := setup_faults(provider):
+    if faults := provider_setup.faults_of(provider):
         finding = f"{'; '.join(faults)}. Provide it wherever a dispatcher runs."
         return Check(Grade.FAULT, f"provider {name}", finding)
     return Check(Grade.OK, f"provider {name}", "secrets and TLS files readable")
+
+
+def _accounts(database: Database, name: str, provider: Provider) -> Check:
+    """It is only a warning, since the other tenants are served, and not all use every provider."""
+    most = provider_setup.MOST_TENANTS
+    stored = database.transact(Access.READ, lambda tx: tenants.first(tx, most))
+    enabled = [tenant for tenant in stored if not tenant.disabled]
+    found = provider_setup.survey(provider, enabled)
+    is_whole = found.checked == len(enabled) and len(stored) < most
+    among = f"{'' if is_whole else 'the first '}{found.checked:,} tenant(s)"
+    if not found.faults:
+        return Check(Grade.OK, f"provider {name}", f"secrets and TLS files readable for {among}")
+    named = [f"{tenant}: {', '.join(why)}" for tenant, why in found.faults.items()]
+    shown = "; ".join(named[:MOST_NAMED]) + ("; and more" if len(named) > MOST_NAMED else "")
+    finding = f"not ready for {len(named):,} of {among}. {shown}. Provide what each lacks."
+    return Check(Grade.WARN, f"provider {name}", finding)
 
 
 def _sockets(tx: Transaction, catalog: Catalog) -> Iterator[Check]:

@@ -39,7 +39,7 @@ class Answer:
         """Never raises: the vote stands even if its voter cannot be told."""
         try:
             if self.call:
-                await self.call(app.web_client())
+                await self.call(await app.web_client())
         except Exception as fault:
             log.warning("click cannot be answered", provider=app.name, reason=described(fault))
 

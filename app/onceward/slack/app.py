@@ -12,7 +12,8 @@ import structlog
 from onceward.catalog.catalog import Catalog
 from onceward.contract.problems import Unauthenticated, Unavailable
 from onceward.executors.faults import NotSent
-from onceward.executors.secrets import SecretReader
+from onceward.executors.secrets import SecretReader, secrets_for_calls
+from onceward.executors.secrets_fetching import fetch_into, reader_for
 from onceward.executors.server_spec import Clicks, ServerProvider
 from onceward.executors.tls import tls_context
 
@@ -31,15 +32,16 @@ class SlackApp:
     provider: ServerProvider
     clicks: Clicks
 
-    def verify(self, headers: Mapping[str, str], body: bytes, now: datetime) -> None:
+    async def verify(self, headers: Mapping[str, str], body: bytes, now: datetime) -> None:
         from slack_sdk.signature import Clock, SignatureVerifier
 
         class OurClock(Clock):
             def now(self) -> float:
                 return now.timestamp()
 
+        secrets = await reader_for(self.clicks)
         try:
-            secret = SecretReader().read(self.clicks.signing_secret or "")
+            secret = secrets.read(self.clicks.signing_secret or "")
         except NotSent as fault:
             log.error("clicks cannot be checked", provider=self.name, reason=str(fault))
             raise Unavailable("The signing secret is unusable. See the log.") from None
@@ -53,11 +55,12 @@ class SlackApp:
                 "Check the provider's signing_secret, and that nothing alters the body."
             )
 
-    def web_client(self) -> "AsyncWebClient":
+    async def web_client(self) -> "AsyncWebClient":
         """It calls only the provider's own address. Raises `NotSent` if a secret is unusable."""
         from slack_sdk.web.async_client import AsyncWebClient
 
         provider, secrets = self.provider, SecretReader()
+        await fetch_into(secrets, secrets_for_calls(provider))
         bearer = provider.auth.bearer if provider.auth else None
         client = AsyncWebClient(
             token=secrets.read(bearer) if bearer else None,

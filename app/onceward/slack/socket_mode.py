@@ -8,7 +8,7 @@ import structlog
 
 from onceward.contract.problems import OncewardError
 from onceward.domain.delivery.availability import socket_of
-from onceward.executors.secrets import SecretReader
+from onceward.executors.secrets_fetching import reader_for
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.delivery.availability import note_start
 from onceward.slack.answering import Answer, answer
@@ -48,7 +48,7 @@ class Connection:
                 self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
 
     async def _listen(self) -> None:
-        client = self._new_client()
+        client = await self._new_client()
         try:
             async with asyncio.timeout(self.app.provider.timeout.total_seconds()):
                 client.wss_uri = await client.issue_new_wss_url()
@@ -61,12 +61,13 @@ class Connection:
         finally:
             await client.close()  # type: ignore[no-untyped-call]
 
-    def _new_client(self) -> "SocketModeClient":
+    async def _new_client(self) -> "SocketModeClient":
         """Secrets are read for each connection, so that one can be replaced without a restart."""
         from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
-        token = SecretReader().read(self.app.clicks.app_token or "")
-        web = self.app.web_client()
+        secrets = await reader_for(self.app.clicks)
+        token = secrets.read(self.app.clicks.app_token or "")
+        web = await self.app.web_client()
         client = SocketModeClient(token, SILENT, web, auto_reconnect_enabled=False)
         client.proxy = web.proxy
         client.socket_mode_request_listeners.append(self._take)

@@ -347,3 +347,10 @@ async def test_a_calls_own_404_is_not_taken_for_the_end_of_the_session(provider_
     remote.on("add", {"status": 404, "error": {"code": -32603, "message": "No such list"}})
 
     assert (await Caller(provider_client, remote.provider).send()).kind == "unknown"
+
+
+def test_a_token_from_a_server_reaches_the_handshake_and_the_call(world, remote, served):
+    world.configure(catalog=catalog_of(remote.provider | {"auth": {"bearer": served(TOKEN)}}))
+    effect = admit(world)
+    work(world)
+    assert (world.status(effect)[0], attempts(world, effect)) == ("verified", 1)

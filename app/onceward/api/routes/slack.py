@@ -39,7 +39,7 @@ async def receive_click(provider: PathName, request: Request) -> Response:
     app = apps_in(await service.ledger.call(current_catalog)).get(provider)
     if not (app and app.clicks.signing_secret):
         raise NotFound("No provider of this name takes clicks. It needs `clicks.signing_secret`.")
-    app.verify(request.headers, body, service.clock())
+    await app.verify(request.headers, body, service.clock())
     payload = parse_qs(body.decode()).get("payload", ["null"])[0]
     reply = await answer(service.ledger, app, parse_json(payload, "payload"))
     afterwards = BackgroundTask(reply.follow_up, app)

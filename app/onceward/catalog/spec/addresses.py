@@ -1,17 +1,11 @@
-"""Web addresses and header names, wherever the file has them."""
+"""Web addresses, wherever the file has them."""
 
-import re
 from typing import Annotated
 from urllib.parse import urlsplit
-
-from pydantic import AfterValidator
 
 from onceward.catalog.spec.secrets import Secret, or_secret
 from onceward.catalog.spec.tenant_slots import blanked
 
-_HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-FRAMING_HEADERS = frozenset({"connection", "content-length", "host", "transfer-encoding"})
-"""These are set for each call, so neither a provider nor a request may give them."""
 ONLY_A_SUBDOMAIN = (
     "write out the scheme, the domain and the port: a tenant may fill in only a subdomain "
     "or a part of the path, as in https://${tenant.vars.site}.example.com"
@@ -46,13 +40,4 @@ def base_address(written: object) -> str:
     return address.rstrip("/")
 
 
-def _header_name(name: str) -> str:
-    if not _HEADER_NAME.fullmatch(name):
-        raise ValueError("write a header's name with letters, digits and hyphens")
-    if name.lower() in FRAMING_HEADERS:
-        raise ValueError(f"leave out {name}: it is set for each call")
-    return name
-
-
-HeaderName = Annotated[str, AfterValidator(_header_name)]
 AddressOrSecret = Annotated[str | Secret, or_secret(base_address)]

@@ -1,36 +1,20 @@
 """Single sign-on: whose tokens to trust, and which rights their claims give."""
 
 from collections.abc import Collection, Iterable
-from ipaddress import ip_address
 from typing import Annotated, Self
-from urllib.parse import urlsplit
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from onceward.catalog.spec.addresses import AddressOrSecret
 from onceward.catalog.spec.base import Spec
 from onceward.catalog.spec.secrets import FilePath, Secret
+from onceward.catalog.spec.web import is_protected
 from onceward.contract.primitives import Name
 from onceward.contract.requests import Scope
 from onceward.contract.tenants import TenantPattern
 from onceward.contract.vocabulary import Role
 from onceward.domain.authority.grants import summed
 from onceward.domain.authority.principals import Membership, Rights
-
-
-def is_protected(address: str) -> bool:
-    """Whether what comes from it can be trusted to be its own: over TLS, or from this machine."""
-    try:
-        parts = urlsplit(address)
-        if not parts.hostname or parts.port == 0 or "@" in parts.netloc:
-            return False
-        if " " in address or not address.isprintable():
-            return False
-        if parts.scheme == "http":
-            return parts.hostname == "localhost" or ip_address(parts.hostname).is_loopback
-    except ValueError:
-        return False
-    return parts.scheme == "https"
 
 
 class Grant(Spec):

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from onceward.catalog.spec.addresses import HeaderName
 from onceward.catalog.spec.base import Cel, Period, Spec
 from onceward.catalog.spec.requests import AnyRead
+from onceward.catalog.spec.web import HeaderName
 from onceward.contract.primitives import Duration
 
 

@@ -20,7 +20,7 @@ from onceward.executors.http.exchange import build_request, exchange
 from onceward.executors.http.route import Route
 from onceward.executors.http.spec import HttpProvider
 from onceward.executors.http.wire import Wire
-from onceward.executors.secrets import SecretReader
+from onceward.executors.secrets_fetching import reader_for
 
 EXCHANGE_SECONDS = 10.0
 
@@ -77,7 +77,7 @@ async def finish(site: Site, oidc: Oidc, flow: CodeFlow, reply: Mapping[str, str
 
 
 async def _redeem(url: httpx.URL, oidc: Oidc, form: dict[str, str]) -> _Answer:
-    secrets, client_id = SecretReader(), oidc.client_id or ""
+    secrets, client_id = await reader_for(oidc), oidc.client_id or ""
     headers = [("Content-Type", "application/x-www-form-urlencoded")]
     if oidc.client_secret:
         pair = f"{quote_plus(client_id)}:{quote_plus(secrets.read(oidc.client_secret))}"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
+from enum import StrEnum, auto
 
 from onceward.contract.primitives import JsonObject
 from onceward.contract.values import Receipt
@@ -9,6 +10,13 @@ from onceward.contract.vocabulary import ObservationKind, Shows, Source
 
 StoredCall = JsonObject
 """An effect's call as its first attempt fixed it. Only the executor of its `kind` looks inside."""
+
+
+class CredentialFault(StrEnum):
+    """Why a call came to nothing, when that is the account's fault and not the effect's."""
+
+    MISSING = auto()
+    REFUSED = auto()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +32,7 @@ class Observation:
     retry_after: timedelta | None = None
     resend: bool = True
     """False when the type's rule for this answer forbids any further attempt."""
+    credentials: CredentialFault | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +48,7 @@ class Finding:
     receipt: Receipt | None = None
     result: JsonObject | None = None
     retry_after: timedelta | None = None
+    credentials: CredentialFault | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -60,7 +60,7 @@ def weigh(draft: Draft, finding: Finding, inquiry: Inquiry) -> None:
             _fail(draft, finding, inquiry)
         case Shows.ABSENT:
             _absent(draft, finding.message)
-    if finding.shows is not Shows.VERIFIED:
+    if finding.shows is not Shows.VERIFIED and not finding.credentials:
         _give_up_if_overdue(draft, finding, inquiry)
     _record(draft, finding, inquiry)
     if finding.shows is Shows.VERIFIED:

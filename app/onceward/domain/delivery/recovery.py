@@ -63,7 +63,9 @@ def settled_at(effect: Effect, settings: TypeSettings) -> datetime:
 
 
 def attempts_this_round(effect: Effect) -> int:
-    return len(effect.attempts) - effect.earlier_attempts
+    """How many attempts count against `max_attempts`."""
+    uncounted = sum(number > effect.earlier_attempts for number in effect.uncounted_attempts)
+    return len(effect.attempts) - effect.earlier_attempts - uncounted
 
 
 def backoff(effect: Effect, settings: TypeSettings) -> timedelta:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from onceward.contract.problems import Problem
 from onceward.contract.vocabulary import CauseCode, EventKind, State
 from onceward.domain.delivery import doubt, recovery, schedule
-from onceward.domain.delivery.calls import Inspection, Reading
+from onceward.domain.delivery.calls import Finding, Inspection, Reading
 from onceward.domain.delivery.schedule import Operation
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.states import UNSENT
@@ -49,8 +49,13 @@ def back_off(draft: Draft) -> None:
 
 def wait_as_asked(draft: Draft, reading: Reading) -> None:
     """Puts off the effect's next call for as long as the answer to a read has asked."""
-    if reading.retry_after:
-        until = draft.now + reading.retry_after
+    wait = reading.retry_after
+    if isinstance(reading, Finding) and reading.credentials:
+        # No deadline ends such reads, and one that is past its deadline would be due at once.
+        waited = draft.now - draft.effect.admitted_at
+        wait = max(wait or timedelta(0), recovery.poll_interval(waited, draft.settings))
+    if wait:
+        until = draft.now + wait
         draft.postponed_until = max(until, draft.postponed_until or until)
 
 

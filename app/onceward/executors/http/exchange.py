@@ -11,7 +11,7 @@ from typing import cast
 import httpx
 
 from onceward.catalog.calls.call import Unreadable
-from onceward.catalog.spec.addresses import FRAMING_HEADERS
+from onceward.catalog.spec.web import FRAMING_HEADERS
 from onceward.executors.faults import AnswerLost, NotSent
 from onceward.executors.http.answer import HttpAnswer
 from onceward.executors.http.wire import RequestProgress

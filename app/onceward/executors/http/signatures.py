@@ -20,6 +20,7 @@ from onceward.domain.delivery.calls import Finding
 from onceward.executors.faults import NotSent
 from onceward.executors.redaction import Redactor
 from onceward.executors.secrets import SecretReader
+from onceward.executors.secrets_fetching import reader_for
 
 TOLERANCE_SECONDS = 300
 
@@ -52,9 +53,11 @@ def sign(
     return [("webhook-id", id), ("webhook-timestamp", timestamp), ("webhook-signature", signature)]
 
 
-def verify(webhook: Webhook, headers: Mapping[str, str], body: bytes, now: datetime) -> SignedEvent:
+async def verify(
+    webhook: Webhook, headers: Mapping[str, str], body: bytes, now: datetime
+) -> SignedEvent:
     """`headers` are named in lower case. The body is parsed only if its signature holds."""
-    secrets = SecretReader()
+    secrets = await reader_for(webhook)
     read = _read_stripe if webhook.scheme == "stripe" else _read_standard
     try:
         signatures = read(webhook, secrets, headers, body)

@@ -12,10 +12,11 @@ from pydantic import (
     model_validator,
 )
 
-from onceward.catalog.spec.addresses import HeaderName, base_address
+from onceward.catalog.spec.addresses import base_address
 from onceward.catalog.spec.requests import ReadRequest, Request
 from onceward.catalog.spec.secrets import HOW_TO_NAME_A_SECRET, Secret
 from onceward.catalog.spec.tenant_fields import tenant_fields
+from onceward.catalog.spec.web import HeaderName
 from onceward.contract.primitives import Json, JsonObject
 from onceward.executors.http.bodies import member_order
 from onceward.executors.http.bodies.fields import ListStyle

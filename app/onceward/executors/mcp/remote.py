@@ -20,6 +20,7 @@ from onceward.executors.http.transport import HttpTransport
 from onceward.executors.mcp.answer import McpAnswer
 from onceward.executors.mcp.channel import Channel, Sending, Throttle, answered_id, decoded, encoded
 from onceward.executors.secrets import SecretReader, secrets_for_calls
+from onceward.executors.secrets_fetching import fetch_into
 
 SESSION_TRUSTED_SECONDS = 5
 """A session that has been idle for longer is tried with a read before it is given a write."""
@@ -86,7 +87,7 @@ class Remote(Channel):
         call = HttpCall(method=method, target="", headers=headers, body=body)
         # A handshake or a listing is part of no effect's call, which would have fetched them.
         seconds = (sending.deadline - time.monotonic()) / 2
-        await sending.secrets.fetch(secrets_for_calls(self._provider), seconds)
+        await fetch_into(sending.secrets, secrets_for_calls(self._provider), seconds)
         return await self._sender.send(
             call, self._provider, sending.secrets, sending.deadline, fresh=sending.fresh, read=read
         )

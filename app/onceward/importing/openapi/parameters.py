@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from urllib.parse import parse_qsl
 
-from onceward.catalog.spec.addresses import FRAMING_HEADERS
+from onceward.catalog.spec.web import FRAMING_HEADERS
 from onceward.contract.primitives import JsonObject
 from onceward.importing.model import Unsupported
 from onceward.importing.names import literal

@@ -41,7 +41,7 @@ async def receive(
     signer = await ledger.call(_signer, provider_name, tenant)
     assert signer.webhook
     try:
-        event = signatures.verify(signer.webhook, headers, body, now)
+        event = await signatures.verify(signer.webhook, headers, body, now)
     except Unauthenticated:
         if tenant:  # Anyone can call the route, so it must not tell which tenants exist.
             raise Unauthenticated(_NOT_THE_TENANTS) from None

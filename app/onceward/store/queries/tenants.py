@@ -35,6 +35,11 @@ def page(
     return [formats.decode(_JSON, row.document) for row in rows], cursor
 
 
+def first(tx: Transaction, most: int) -> list[Tenant]:
+    found = tx.execute(select(tenants.c.document).order_by(tenants.c.folded).limit(most))
+    return [formats.decode(_JSON, document) for document in found.scalars()]
+
+
 def put(tx: Transaction, tenant: Tenant) -> None:
     document = formats.encode(_JSON, tenant)
     tx.upsert(tenants, [{"folded": tenant.name.lower(), "name": tenant.name, "document": document}])
