@@ -8,7 +8,6 @@ from onceward.cli.admin import audit
 from onceward.cli.admin.audit import Output, Preview
 from onceward.cli.effects.flags import Yes
 from onceward.cli.local import actor, fail, opened, say
-from onceward.cli.remote import refuse
 
 Name = Annotated[str, typer.Argument(help="The tenant.")]
 
@@ -32,11 +31,11 @@ def erase(
     yes: Yes = False,
 ) -> None:
     """Erase a disabled tenant's payloads, variables and runs, for good. Exits 1 if any is left."""
+    from onceward.contract.requests import Reasoned
+    from onceward.contract.validation import validated
     from onceward.ledger.admin.tenant_erasure import erase_tenant
 
-    if not reason.strip():
-        raise refuse("--reason", "say why the tenant is erased")
-    name = name.strip()
+    name, reason = name.strip(), validated(Reasoned, {"reason": reason}).reason
     with opened(must_exist=True) as service:
         asked = service.ledger, service.database, actor(), name, reason
         if preview or not yes:

@@ -75,7 +75,7 @@ def inbox(
         items=items_of(uow, viewer, list(found.values())[:limit]),
         next_cursor=str(list(found)[limit - 1]) if len(found) > limit else None,
         totals=() if counts[for_others].capped else shown.totals(),
-        newest=store.last_position(uow.tx),
+        newest=store.last_position(uow.tx, viewer),
         to_confirm=to_confirm.count(),
         first_to_confirm=uow.views(list(to_confirm.first(limit).values()), viewer),
     )

@@ -32,6 +32,7 @@ from onceward.store.engine.database import Transaction
 from onceward.store.queries import tenants
 from onceward.store.queries.effects import decode
 from onceward.store.queries.lists.listing import column, matching
+from onceward.store.queries.tenants import overseen_by
 from onceward.store.times import to_micros
 
 MOST_COUNTED = 1000
@@ -199,8 +200,10 @@ def samples(tx: Transaction, viewer: Principal) -> dict[str, Effect]:
     return {row.ballot: decode(tx, row.id, row.document) for row in rows}
 
 
-def last_position(tx: Transaction) -> int:
-    return int(tx.execute(select(func.max(column.position))).scalar() or 0)
+def last_position(tx: Transaction, viewer: Principal) -> int:
+    """Within the viewer's tenants, so that it does not move when another tenant acts."""
+    own = overseen_by(tx, viewer, column.tenant)
+    return int(tx.execute(select(func.max(column.position)).where(*own)).scalar() or 0)
 
 
 def place_of(tx: Transaction, effect_id: str, deadline: datetime | None) -> Place:
