@@ -7,7 +7,7 @@ from datetime import timedelta
 from onceward.contract.problems import Unavailable
 from onceward.domain.delivery.calls import Finding, Observation
 from onceward.domain.delivery.schedule import Operation
-from onceward.ledger.delivery.claim import Pool, claim
+from onceward.ledger.delivery.claim import claim
 from onceward.ledger.delivery.jobs import perform
 from onceward.ledger.delivery.record import record
 from onceward.ledger.delivery.sweep import sweep
@@ -72,14 +72,14 @@ class Dispatchers:
         run, process = self._run, self._random.choice(self._processes)
         claimed = run.commit(claim, process.busy, shaky=True)
         for job in claimed.jobs:
-            process.busy[Pool.of(job)] += 1
+            process.busy[job.slot] += 1
             if job.operation is Operation.SEND:
                 run.scheduler.signal(f"attempt for {run.intent_of(job.context.effect.id).name}")
             run.scheduler.spawn(self._carry_out(process, job, run.scheduler.now))
         return claimed.again_in
 
     async def _carry_out(self, process, job, began):
-        run, pool = self._run, Pool.of(job)
+        run, slot = self._run, job.slot
         intent = run.intent_of(job.context.effect.id)
         while job and await self._survives(process, intent, f"before its {job.operation}"):
             age = (run.scheduler.now - began).total_seconds()
@@ -87,7 +87,7 @@ class Dispatchers:
             if not await self._survives(process, intent, f"after its {job.operation}"):
                 break
             job, began = await self._record(process, intent, report)
-        process.busy[pool] -= 1
+        process.busy[slot] -= 1
 
     async def _record(self, process, intent, report):
         run, news = self._run, report.answer

@@ -9,22 +9,20 @@ from datetime import timedelta
 
 import structlog
 
-from onceward.catalog.spec.providers import Provider
 from onceward.contract.problems import Unavailable
 from onceward.dispatch.duty import Duty
+from onceward.dispatch.preparing import Preparer
 from onceward.dispatch.quarantine import singly_on_failure
+from onceward.domain.delivery.slots import Pool, Slot
 from onceward.executors.provider_client import ProviderClient
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.wakeups import Wakeups
-from onceward.ledger.delivery.availability import note_start
-from onceward.ledger.delivery.claim import Pool, claim
+from onceward.ledger.delivery.claim import claim
 from onceward.ledger.delivery.jobs import Job, Report
 from onceward.ledger.delivery.record import record
 from onceward.monitoring.calls import perform_and_measure
 
 RECORD_AGAIN_SECONDS = 0.25
-PREPARE_AGAIN_SECONDS = 1
-"""The pause that keeps a process which fails or exits at once from being restarted in a loop."""
 
 log = structlog.get_logger()
 
@@ -42,12 +40,10 @@ class Caller(Duty):
     ) -> None:
         super().__init__()
         self._ledger, self._provider_client, self._monotonic = ledger, provider_client, monotonic
-        self._busy = Counter[Pool]()
+        self._busy = Counter[Slot]()
         self._full_pools = frozenset[Pool]()
         self._in_flight: dict[asyncio.Task[None], Job] = {}
-        self._preparing: dict[str, asyncio.Task[None]] = {}
-        self._prepare_again_at: dict[str, float] = {}
-        self._failed_to_prepare: set[str] = set()
+        self._preparer = Preparer(ledger, provider_client, monotonic, self.wake)
         self._unrecorded = 0
         self._tally = ledger.wakeup_bus.tally
         ledger.wakeup_bus.listeners.append(self._on_wakeups)
@@ -64,51 +60,26 @@ class Caller(Duty):
         claimed = await self._ledger.call_unthrottled(
             claim, busy, only, self._provider_client.is_ready
         )
-        for name, provider in claimed.unready.items():
-            self._start_preparing(name, provider)
-        freed_meanwhile = busy - self._busy
+        for account, unready in claimed.unready.items():
+            self._preparer.start(account, unready)
+        freed_meanwhile = {slot.pool for slot in busy - self._busy}
         self._full_pools = claimed.full_pools
         for job in claimed.jobs:
-            # A slow start may have ended well in the background. Asking again clears its fault.
-            if (name := job.context.effect.provider) in self._failed_to_prepare:
-                self._prepare_again_at.pop(name, None)
-                self._start_preparing(name, job.provider)
-            self._busy[Pool.of(job)] += 1
+            self._preparer.clear_fault(job)
+            self._busy[job.slot] += 1
             self._in_flight[asyncio.create_task(self._carry_out(job, began))] = job
-        return timedelta(0) if self._full_pools & freed_meanwhile.keys() else claimed.again_in
-
-    def _start_preparing(self, name: str, provider: Provider) -> None:
-        """Prepares in the background, so that a slow provider holds up only its own effects."""
-        is_due = self._prepare_again_at.get(name, 0) <= self._monotonic()
-        if (
-            self._provider_client.makes_calls_to(provider)
-            and is_due
-            and name not in self._preparing
-        ):
-            self._preparing[name] = asyncio.create_task(self._prepare(name, provider))
-
-    async def _prepare(self, name: str, provider: Provider) -> None:
-        self._failed_to_prepare.discard(name)
-        if reason := await self._provider_client.prepare(provider):
-            self._failed_to_prepare.add(name)
-            log.warning("provider is not ready, so its effects wait", provider=name, reason=reason)
-        with suppress(Unavailable):
-            await self._ledger.call_unthrottled(note_start, name, reason)
-        self._prepare_again_at[name] = self._monotonic() + PREPARE_AGAIN_SECONDS
-        del self._preparing[name]
-        self.wake()
+        return timedelta(0) if self._full_pools & freed_meanwhile else claimed.again_in
 
     def abandon(self) -> None:
         """A provider that is still starting will get no call from this node."""
-        for task in self._preparing.values():
-            task.cancel()
+        self._preparer.cancel()
 
     async def finish(self) -> None:
         """Waits two leases at most, one for a precondition and one for its send.
 
         A call that is still unanswered then is cancelled, and left to recovery.
         """
-        await asyncio.gather(*self._preparing.values(), return_exceptions=True)
+        await self._preparer.finish()
         if self._in_flight:
             longest = max(job.lease for job in self._in_flight.values())
             await asyncio.wait(self._in_flight, timeout=2 * longest.total_seconds())
@@ -150,8 +121,11 @@ class Caller(Duty):
     def _release(self, job: Job) -> None:
         if task := asyncio.current_task():
             del self._in_flight[task]
-        self._busy[Pool.of(job)] -= 1
-        if Pool.of(job) in self._full_pools:
+        slot = job.slot
+        self._busy[slot] -= 1
+        if not self._busy[slot]:
+            del self._busy[slot]
+        if slot.pool in self._full_pools:
             self.wake()
 
     def _on_wakeups(self, wakeups: Wakeups) -> None:

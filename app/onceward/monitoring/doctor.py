@@ -19,6 +19,8 @@ from onceward.contract.operating.providers import Health
 from onceward.contract.primitives import format_time
 from onceward.contract.problems import Unavailable
 from onceward.domain.delivery.availability import socket_of
+from onceward.domain.tenants.accounts import Account
+from onceward.domain.views.provider_health import of_accounts
 from onceward.executors.server_spec import ServerProvider
 from onceward.ledger.admin.configure import current_catalog
 from onceward.ledger.core.registry import Registry
@@ -36,7 +38,7 @@ from onceward.store.engine.database import (
     reason_for,
 )
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import documents, tenants
+from onceward.store.queries import accounts, tenants
 
 MOST_SKEW = timedelta(seconds=5)
 MOST_DELAY = timedelta(minutes=1)
@@ -215,8 +217,8 @@ def _accounts(database: Database, name: str, provider: Provider) -> Check:
 def _sockets(tx: Transaction, catalog: Catalog) -> Iterator[Check]:
     for name, provider in catalog.providers.items():
         if isinstance(provider, ServerProvider) and provider.clicks and provider.clicks.app_token:
-            news = documents.availability.get(tx, provider=socket_of(name))
-            fault = news and news.recent_fault(tx.now)
+            [news] = accounts.availability.of(tx, [Account(socket_of(name))]).values()
+            fault = news.recent_fault(tx.now)
             fix = "Check clicks.app_token, and that the app has Socket Mode on."
             finding = f"{fault}. {fix}" if fault else "no dispatcher reports a failure to connect"
             yield Check(Grade.FAULT if fault else Grade.OK, f"Socket Mode of {name}", finding)
@@ -251,6 +253,10 @@ def _troubled(health: ServiceHealth) -> Check:
         if (found := provider.diagnosis).health not in passed_over:
             since = f" since {format_time(found.streak.since)}" if found.streak else ""
             findings.append(f"{name}{since}: {found.summary}")
+        if troubles := provider.troubles:
+            tenant, worst = troubles[0]
+            some = of_accounts([each.diagnosis for each in troubles]).summary
+            findings.append(f"{name}: {some} The worst is that of {tenant}: {worst.summary}")
     fix = "Check the provider and its credentials."
     return _warning("provider errors", " ".join([*findings, fix]) if findings else "")
 

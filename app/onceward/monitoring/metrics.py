@@ -1,7 +1,8 @@
 """The Prometheus metrics. Labels hold only fixed words and providers' names, never users' data."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import TypeVar
@@ -14,10 +15,13 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from onceward.contract.operating.providers import Health
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.schedule import Operation
+from onceward.domain.views.provider_health import WELL
 from onceward.ledger.core.notifications import HELD_BACK
 from onceward.ledger.queries.health import ServiceHealth
+from onceward.ledger.queries.providers import Trouble
 from onceward.monitoring import tally
 
 Label = TypeVar("Label", bound=str)
@@ -83,11 +87,26 @@ def _of_dispatch(health: ServiceHealth) -> Iterator[Metric]:
     yield _gauges("breaker_open", "Whether the breaker is open.", "provider", breakers)
     out = {name: each.unavailable is not None for name, each in providers}
     yield _gauges("provider_unavailable", "Whether nothing takes its calls.", "provider", out)
+    if troubles := {name: each.troubles for name, each in providers if each.troubles is not None}:
+        yield _of_accounts(troubles)
     yield CounterMetricFamily(
         "onceward_notifications_held_back",
         "Notifications that were not sent because of their entry's rate.",
         sum(count for meter, count in health.counts.items() if meter[0] == HELD_BACK),
     )
+
+
+def _of_accounts(troubles: Mapping[str, Sequence[Trouble]]) -> Metric:
+    family = GaugeMetricFamily(
+        "onceward_accounts_in_trouble",
+        "Tenants' own accounts that are not well.",
+        labels=["provider", "health"],
+    )
+    for name, found in troubles.items():
+        counts = Counter(each.diagnosis.health for each in found)
+        for health in (each for each in Health if each not in WELL):
+            family.add_metric([name, health], counts[health])
+    return family
 
 
 def _of_calls(health: ServiceHealth) -> Iterator[Metric]:

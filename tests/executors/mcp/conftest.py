@@ -2,7 +2,7 @@ from contextlib import aclosing
 
 import pytest
 
-from onceward.dispatch import calling
+from onceward.dispatch import preparing
 from onceward.executors.mcp import child as child_module
 from onceward.executors.mcp import upstream
 from onceward.executors.provider_client import ProviderClient
@@ -13,7 +13,7 @@ from tests.support.mcp_peers import *  # noqa: F403
 @pytest.fixture(autouse=True)
 def _prompt(monkeypatch):
     monkeypatch.setenv("CRM_TOKEN", TOKEN)
-    monkeypatch.setattr(calling, "PREPARE_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(preparing, "PREPARE_AGAIN_SECONDS", 0)
     monkeypatch.setattr(upstream, "FIRST_PAUSE_SECONDS", 0)
     monkeypatch.setattr(child_module, "GRACE_SECONDS", 0.2)
 

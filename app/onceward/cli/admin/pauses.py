@@ -30,6 +30,7 @@ PauseId = Annotated[str, typer.Argument(metavar="ID", help="The pause's id.")]
 Provider = Annotated[str | None, typer.Option(help="Only this provider's sends.")]
 Type = Annotated[str | None, typer.Option(help="Only these types, such as stripe.*.")]
 Principal = Annotated[str | None, typer.Option(help="Only this principal's effects.")]
+Tenant = Annotated[str | None, typer.Option(help="Only this tenant's effects.")]
 First = Annotated[
     int | None, typer.Option(help="Pace it: this many must be accepted first. 10 unless given.")
 ]
@@ -51,11 +52,14 @@ def add(
     provider: Provider = None,
     type: Type = None,
     principal: Principal = None,
+    tenant: Tenant = None,
     as_json: AsJson = False,
 ) -> None:
     """Stop the sends that match, or all of them. Proposals and lookups go on."""
     with connect() as client:
-        pause = client.pause(reason=reason, provider=provider, type=type, principal=principal)
+        pause = client.pause(
+            reason=reason, provider=provider, type=type, principal=principal, tenant=tenant
+        )
     if as_json:
         rendering.print_json(pause)
     else:
@@ -82,6 +86,7 @@ def pace(
     provider: Provider = None,
     type: Type = None,
     principal: Principal = None,
+    tenant: Tenant = None,
     first: First = None,
     per_second: PerSecond = None,
     as_json: AsJson = False,
@@ -93,6 +98,7 @@ def pace(
             provider=provider,
             type=type,
             principal=principal,
+            tenant=tenant,
             **_pace(first, per_second),
         )
     if as_json:
@@ -160,5 +166,5 @@ def _print(pauses: Sequence["Pause"], as_json: bool) -> None:
 
 
 def _what_it_stops(pause: "Pause") -> str:
-    limits = {"provider": pause.provider, "type": pause.type, "principal": pause.principal}
+    limits = {name: getattr(pause, name) for name in ("tenant", "provider", "type", "principal")}
     return ", ".join(f"{name} {value}" for name, value in limits.items() if value) or "everything"

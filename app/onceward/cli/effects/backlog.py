@@ -31,7 +31,7 @@ _COLUMNS = (
 
 
 @app.command(rich_help_panel="For many effects")
-@with_filter_flags("type", "provider", "principal", "owner", "since", "until")
+@with_filter_flags("type", "provider", "principal", "tenant", "owner", "since", "until")
 def backlog(filter_flags: FilterFlags, as_json: AsJson = False) -> None:
     """Show what is late, held, in doubt or closed undone, with the command for each group."""
     with connect() as client:
@@ -68,8 +68,12 @@ def _print_provider(
     heading = one_line(f"{provider.provider}: {_in_words(provider)}")
     output.print(Text(heading, "bold"), soft_wrap=True)
     if status := provider.status:
-        pauses = (f"Paused by {each.by}: {each.reason}" for each in status.pauses)
-        for line in (status.summary, *pauses):
+        accounts = [f"{each.tenant}: {each.summary}" for each in status.accounts]
+        pauses = (
+            f"Paused by {each.by}{f' for {each.tenant}' if each.tenant else ''}: {each.reason}"
+            for each in status.pauses
+        )
+        for line in (status.summary, *_some(accounts, status.accounts_in_trouble), *pauses):
             output.print(Text(one_line(line)), soft_wrap=True)
     cells = [
         (
@@ -83,9 +87,15 @@ def _print_provider(
         words = f"{row.title}, since {moment(row.since)}. {row.advice}"
         if row.expiring:
             words += f" {row.expiring:,} expire within an hour, from {moment(row.expires_at)}."
+        if tenants := [f"{each.name} ({each.count:,})" for each in row.tenants]:
+            words += f" Tenants: {', '.join(_some(tenants, row.tenant_count))}."
         output.print(Text.assemble((f"\n{one_line(row.situation)}: ", "bold"), one_line(words)))
         output.print(Text(f"  {one_line(_command(row, filters, sheets))}"), soft_wrap=True)
     output.print()
+
+
+def _some(shown: list[str], total: int) -> list[str]:
+    return [*shown, f"and {total - len(shown):,} more"] if total > len(shown) else shown
 
 
 def _command(row: "BacklogRow", filters: dict[str, Any], sheets: Iterator[str]) -> str:

@@ -12,6 +12,7 @@ class BacklogFilters(TypedDict, total=False):
     provider: str | None
     type: str | None
     principal: str | None
+    tenant: str | None
     owner: str | None
     since: datetime | str | None
     until: datetime | str | None
@@ -21,8 +22,8 @@ class BacklogFilters(TypedDict, total=False):
 def get_backlog(**filters: Unpack[BacklogFilters]) -> Flow[Backlog]:
     """What is late, held, in doubt, or closed undone and unseen, by provider and situation.
 
-    Filters: `provider`, `type`, `principal`, `owner`, `since`, `until` and `strict`, as for
-    `list_effects`. That lists a row's effects when it is given its `provider` and `situation`.
+    Filters: `provider`, `type`, `principal`, `tenant`, `owner`, `since`, `until` and `strict`, as
+    for `list_effects`. That lists a row's effects when it is given its `provider` and `situation`.
     """
     given = {name: value for name, value in filters.items() if value is not None}
     return fetch(Backlog, Call("GET", "/v1/backlog", query=encode(BacklogQuery, **given)))

@@ -6,6 +6,7 @@ from onceward.contract.operating.providers import ProviderStatus
 from onceward.contract.operating.situations import Situation
 from onceward.contract.primitives import DayOrTime, Name, View
 from onceward.contract.requests import StrictOption
+from onceward.contract.tenants import TenantName
 from onceward.contract.values import Charge
 from onceward.contract.vocabulary import NextStep, Step
 
@@ -15,6 +16,7 @@ class BacklogQuery(StrictOption):
     type: Name | None = None
     """A type, or a pattern in which `*` stands for any text."""
     principal: Name | None = None
+    tenant: TenantName | None = None
     owner: Name | None = None
     since: DayOrTime | None = None
     """Matches effects created at or after this time. A day stands for its start in UTC."""
@@ -36,6 +38,11 @@ class Figures(View):
     """How many of them expire within an hour."""
 
 
+class TenantCount(View):
+    name: str
+    count: int
+
+
 class BacklogRow(Figures):
     """The effects that a list gives for this `provider` and `situation`."""
 
@@ -49,6 +56,10 @@ class BacklogRow(Figures):
     other_steps: tuple[Step, ...]
     next_step: NextStep | None
     """The effects' own `next_step`, which is null unless they are unresolved."""
+    tenant_count: int = 0
+    """How many tenants the effects belong to."""
+    tenants: tuple[TenantCount, ...] = ()
+    """The ten of them that have most."""
 
 
 class ProviderBacklog(Figures):

@@ -28,9 +28,22 @@ class ProviderError(View):
     """The effect whose call met it. Null unless the caller may see that effect."""
 
 
+class AccountStatus(View):
+    """A tenant's own account at a provider."""
+
+    tenant: str
+    """If several tenants have this account, it is the one whose call came last."""
+    health: Health
+    summary: str
+    since: datetime | None
+    last_error: ProviderError | None
+    next_try_at: datetime | None
+
+
 class ProviderStatus(View):
     name: str
     health: Health
+    """Where tenants have accounts of their own, that of the worst one that the caller may see."""
     summary: str
     """The health, as a sentence."""
     since: datetime | None
@@ -46,3 +59,7 @@ class ProviderStatus(View):
     """Whether a pacing slows some or all of its sends."""
     held: bool
     """Whether a failover or a restore holds every send."""
+    accounts_in_trouble: int = 0
+    """How many tenants' accounts are not well. It is 0 in the status for a single tenant."""
+    accounts: tuple[AccountStatus, ...] = ()
+    """The worst twenty of them."""

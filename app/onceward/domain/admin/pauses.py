@@ -1,7 +1,8 @@
 """A pause stops sends. Proposals are still admitted, and reads still run."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
 
 from onceward.contract.requests import NewPause
 from onceward.contract.views import Pause
@@ -21,8 +22,29 @@ class Work(Protocol):
     def tenant(self) -> str | None: ...
 
 
+class Extent(NamedTuple):
+    """The work that matches every field given. `type` is a pattern."""
+
+    provider: str | None = None
+    type: str | None = None
+    principal: str | None = None
+    tenants: Sequence[str] = ()
+
+
+def extents_of(pauses: Iterable[Pause]) -> list[Extent]:
+    """Pauses that differ only in their tenant become one extent, which keeps a query short."""
+    alike = defaultdict[Extent, list[str | None]](list)
+    for pause in pauses:
+        alike[Extent(pause.provider, pause.type, pause.principal)].append(pause.tenant)
+    return [
+        extent if None in tenants else extent._replace(tenants=list(filter(None, tenants)))
+        for extent, tenants in alike.items()
+    ]
+
+
 def is_paused(pauses: Iterable[Pause], work: Work) -> bool:
-    return any(covers(pause, work) for pause in pauses)
+    tenants = None, work.tenant
+    return any(covers(pause, work) for pause in pauses if pause.tenant in tenants)
 
 
 def covers(pause: Pause | NewPause, work: Work) -> bool:

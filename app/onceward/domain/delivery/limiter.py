@@ -1,4 +1,4 @@
-"""How fast a provider may be called: its rate, its `Retry-After` and its circuit breaker."""
+"""How fast an account may be called: its rate, its `Retry-After` and its circuit breaker."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -7,6 +7,7 @@ from typing import Protocol
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import Observation, Reading
 from onceward.domain.delivery.health_signs import HealthSigns
+from onceward.domain.tenants.accounts import Account, OfTenants
 
 LONGEST_SHARED_WAIT = timedelta(hours=1)
 MAX_COOLDOWN_DOUBLINGS = 4
@@ -30,9 +31,12 @@ class Breaker(Protocol):
 
 @dataclass(slots=True)
 class ProviderLimiter:
-    """The state of one provider's limits, which every dispatcher shares."""
+    """The state of one account's limits, which every dispatcher shares."""
 
     provider: str
+    account_id: OfTenants = None
+    tenant: OfTenants = None
+    """Whose call last changed it."""
     next_slot_at: datetime | None = None
     spacing: timedelta = timedelta(0)
     """The time between two sends, at the rate that `next_slot_at` was worked out for."""
@@ -46,6 +50,10 @@ class ProviderLimiter:
     """While the breaker is open: when one send may test the provider."""
     probes: int = 0
     signs: HealthSigns = field(default_factory=HealthSigns)
+
+    @property
+    def account(self) -> Account:
+        return Account(self.provider, self.account_id)
 
     def adopt(self, rate: Rate | None, breaker: Breaker | None) -> None:
         """Applies the current settings at once, even to a wait that earlier settings began."""

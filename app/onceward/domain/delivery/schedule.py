@@ -29,6 +29,13 @@ class Lane(StrEnum):
     READ = auto()
 
 
+class Line(NamedTuple):
+    """Tenants take turns in each lane of each provider."""
+
+    lane: Lane
+    provider: str
+
+
 class Queue(NamedTuple):
     """Due work is split this finely so that a claim can skip a paused queue without reading it."""
 
@@ -37,6 +44,10 @@ class Queue(NamedTuple):
     type: str
     principal: str
     tenant: str | None = None
+
+    @property
+    def line(self) -> Line:
+        return Line(self.lane, self.provider)
 
 
 @dataclass(frozen=True, slots=True)

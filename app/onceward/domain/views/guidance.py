@@ -78,7 +78,7 @@ GUIDANCE = {
     ),
     Situation.UNAVAILABLE: _queued(
         "Still to be sent: nothing takes the calls",
-        "Start the provider's worker or server, and they go by themselves.",
+        "Start the provider's worker or server, or supply its secret, and they go by themselves.",
     ),
     Situation.BREAKER_OPEN: _queued(
         "Still to be sent: calls keep failing",

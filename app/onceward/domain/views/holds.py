@@ -15,6 +15,7 @@ from onceward.domain.delivery.schedule import Operation
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import UNSENT
 from onceward.domain.effect.type_settings import TypeSettings
+from onceward.domain.views.provider_health import AccountState
 
 
 class Reason(StrEnum):
@@ -43,10 +44,10 @@ class Conditions:
     failover: str | None
     """Why all sends are held, after a failover or a restore."""
     paced: Sequence[Pause] = ()
-    limiter_of: Callable[[str], ProviderLimiter] = ProviderLimiter
-    """Takes a provider's name. It may cost a query, so it is called only for a planned call."""
-    why_unavailable: Callable[[str], str | None] = lambda _: None
-    """The same holds for this."""
+    account_of: Callable[[Effect], AccountState] = lambda effect: AccountState(
+        ProviderLimiter(effect.provider)
+    )
+    """It may cost queries, so it is called only for a planned call."""
 
 
 def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions) -> Waiting | None:
@@ -61,7 +62,7 @@ def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions)
         holds[:0] = _holds_on_sending(effect, conditions)
     elif operation:
         holds += _holds_on_reading(effect, conditions)
-    if operation and (why := conditions.why_unavailable(effect.provider)):
+    if operation and (why := conditions.account_of(effect).unavailable):
         holds.append(Waiting(reason=Reason.UNAVAILABLE, message=why))
     is_paced = is_paused(conditions.paced, effect)
     if operation is Operation.SEND and is_paced and not holds:
@@ -91,9 +92,13 @@ def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waitin
     if is_paused(conditions.pauses, effect):
         # The operator's reason is left out, since agents may not read pauses.
         yield Waiting(reason=Reason.PAUSE, message="An operator has paused its sending.")
-    limiter = conditions.limiter_of(provider)
+    limiter = conditions.account_of(effect).limiter
     for reason, until, message in (
-        (Reason.RETRY_AFTER, limiter.shut_until, f"The provider {provider} has asked for a wait."),
+        (
+            Reason.RETRY_AFTER,
+            limiter.shut_until,
+            f"{limiter.account.in_words} has asked for a wait.",
+        ),
         (
             Reason.BREAKER,
             limiter.probe_at,
@@ -108,7 +113,7 @@ def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waitin
 
 
 def _holds_on_reading(effect: Effect, conditions: Conditions) -> Iterator[Waiting]:
-    until = conditions.limiter_of(effect.provider).reads_shut_until
-    if until and until > conditions.now:
-        message = f"The provider {effect.provider} has asked for a wait before it is read again."
+    limiter = conditions.account_of(effect).limiter
+    if (until := limiter.reads_shut_until) and until > conditions.now:
+        message = f"{limiter.account.in_words} has asked for a wait before it is read again."
         yield Waiting(reason=Reason.RETRY_AFTER, message=message, until=until)

@@ -4,17 +4,20 @@ Most of that follows from the effect alone, and is stored with it. The rest
 changes while the effect does not, so each read applies it: the time, and the `Obstacle`s in force.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from onceward.contract.operating.situations import Situation
 from onceward.contract.vocabulary import CauseCode, EvidenceKind, NextStep, Outcome, Source, State
+from onceward.domain.admin.pauses import Extent, extents_of
 from onceward.domain.effect import steps
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
 from onceward.domain.views import advice
 from onceward.domain.views.holds import Conditions
+from onceward.domain.views.provider_health import AccountState
 
 GRACE = timedelta(minutes=1)
 """Work that nothing holds back is late only once it has been due for this long."""
@@ -48,12 +51,12 @@ class Lasting(NamedTuple):
 
 
 class Obstacle(NamedTuple):
-    """It holds back the queued effects that match every field given. `type` is a pattern."""
+    """It holds back the queued effects within its extent."""
 
     situation: Situation
-    provider: str | None = None
-    type: str | None = None
-    principal: str | None = None
+    extent: Extent
+    accounts: Sequence[str] = ()
+    """If it has the ids of any accounts, it holds back only their effects."""
 
 
 def lasting(effect: Effect, settings: TypeSettings) -> Lasting | None:
@@ -76,22 +79,33 @@ def lasting(effect: Effect, settings: TypeSettings) -> Lasting | None:
     return None
 
 
-def obstacles(conditions: Conditions, providers: Iterable[str]) -> Iterator[Obstacle]:
-    """The obstacles in force. Of those that match an effect, the first names its situation."""
+def obstacles(conditions: Conditions, accounts: Iterable[AccountState]) -> Iterator[Obstacle]:
+    """The obstacles in force. Of those that match an effect, the first names its situation.
+
+    Their number does not grow with that of the tenants, since a query tries each in turn.
+    """
     if conditions.failover:
-        yield Obstacle(Situation.FAILOVER)
-    for pause in conditions.pauses:
-        yield Obstacle(Situation.PAUSED, pause.provider, pause.type, pause.principal)
-    for provider in providers:
-        limiter = conditions.limiter_of(provider)
-        if conditions.why_unavailable(provider):
-            yield Obstacle(Situation.UNAVAILABLE, provider)
-        elif limiter.probe_at:
-            yield Obstacle(Situation.BREAKER_OPEN, provider)
-        elif limiter.shut_until and limiter.shut_until > conditions.now:
-            yield Obstacle(Situation.TOLD_TO_WAIT, provider)
-    for pause in conditions.paced:
-        yield Obstacle(Situation.PACED, pause.provider, pause.type, pause.principal)
+        yield Obstacle(Situation.FAILOVER, Extent())
+    yield from (Obstacle(Situation.PAUSED, each) for each in extents_of(conditions.pauses))
+    held = defaultdict[tuple[Situation, str], list[str]](list)
+    for state in accounts:
+        provider, account_id = state.limiter.account
+        if (situation := _hold_on(state, conditions.now)) and account_id:
+            held[situation, provider].append(account_id)
+        elif situation:
+            yield Obstacle(situation, Extent(provider))
+    for (situation, provider), ids in held.items():
+        yield Obstacle(situation, Extent(provider), ids)
+    yield from (Obstacle(Situation.PACED, each) for each in extents_of(conditions.paced))
+
+
+def _hold_on(state: AccountState, now: datetime) -> Situation | None:
+    limiter = state.limiter
+    if state.unavailable:
+        return Situation.UNAVAILABLE
+    if limiter.probe_at:
+        return Situation.BREAKER_OPEN
+    return Situation.TOLD_TO_WAIT if limiter.shut_until and limiter.shut_until > now else None
 
 
 def _unresolved(effect: Effect, next_step: NextStep) -> Situation:

@@ -11,6 +11,8 @@ from onceward.domain.admin.pauses import covers_type, repeats
 from onceward.domain.authority import globs
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.delivery.pacing import Pacer
+from onceward.domain.tenants import pausing
+from onceward.domain.tenants.pausing import Request
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
 from onceward.ledger.loaders.pacers import note, restore_pause
@@ -21,13 +23,13 @@ from onceward.store.queries import documents, queues
 
 @governs
 def pause(uow: UnitOfWork, credential: Credential, request: NewPause) -> Pause:
-    return impose(uow, _checked(uow, credential, request).name, request)
+    return impose(uow, *_checked(uow, credential, request))
 
 
 @governs
 def pause_once(uow: UnitOfWork, credential: Credential, request: NewPause) -> Pause:
     """For a form, which may be sent twice. Programs that share a token get a pause each."""
-    by = _checked(uow, credential, request).name
+    by, request = _checked(uow, credential, request)
     types = uow.catalog.types.items()
     if not any(covers_type(request, each.spec.provider, name) for name, each in types):
         raise Invalid.at("type", "choose one of this provider's, or the pause would stop nothing")
@@ -90,7 +92,7 @@ def stop_mark(pause: Pause) -> str:
 @governs
 def start_pacing(uow: UnitOfWork, credential: Credential, request: NewPacing) -> Pacing:
     """Paces sends that were not paused. A repeat starts no second pacing, and no second trial."""
-    by = _checked(uow, credential, request).name
+    by, request = _checked(uow, credential, request)
     wanted = Pace(first=request.first, per_second=request.per_second)
     for each in uow.paced:
         if repeats(request, by, each):
@@ -113,8 +115,8 @@ def stop_pacing(uow: UnitOfWork, credential: Credential, pause_id: str) -> Pause
 
 @reads
 def list_pauses(uow: UnitOfWork, credential: Credential, paging: Paging) -> Page[Pause]:
-    uow.caller(credential, Role.OPERATOR)
-    return page_of({each.id: each for each in uow.pauses}, paging)
+    shown = pausing.shown_to(uow.caller(credential, Role.OPERATOR), uow.pauses, uow.principals)
+    return page_of({each.id: each for each in shown}, paging)
 
 
 def _begin(uow: UnitOfWork, by: str, lifted: Pause, request: Pace) -> Pacing:
@@ -128,26 +130,35 @@ def _begin(uow: UnitOfWork, by: str, lifted: Pause, request: Pace) -> Pacing:
 
 def _lift(uow: UnitOfWork, lifted: Pause) -> None:
     documents.pauses.delete(uow.tx, id=lifted.id)
-    queues.make_due_now(uow.tx)
+    queues.make_due_now(uow.tx, lifted.tenant)
     uow.wakeups.due_in = timedelta(0)
 
 
 def _find(uow: UnitOfWork, credential: Credential, pause_id: str) -> tuple[Principal, Pause]:
     operator = uow.caller(credential, Role.OPERATOR)
-    if not (found := next((p for p in (*uow.pauses, *uow.paced) if p.id == pause_id), None)):
+    found = next((each for each in (*uow.pauses, *uow.paced) if each.id == pause_id), None)
+    if not (found and pausing.shown_to(operator, [found], uow.principals)):
         raise NotFound("No pause has this id. GET /v1/pauses lists them.")
     require_reach(uow, operator, found)
     return operator, found
 
 
-def _checked(uow: UnitOfWork, credential: Credential, request: NewPause) -> Principal:
+def _checked(uow: UnitOfWork, credential: Credential, request: Request) -> tuple[str, Request]:
+    """The operator's name, and the request with any tenant that is implied."""
     operator = uow.caller(credential, Role.OPERATOR)
+    request = pausing.confined(operator, request)
     # A misspelt pause would look like protection and give none.
     if request.provider not in (None, *uow.catalog.providers):
         raise Invalid.at("provider", f"name one of {', '.join(uow.catalog.providers)}")
     if request.type and not any(globs.matches(request.type, each) for each in uow.catalog.types):
         raise Invalid.at("type", "it matches no type; GET /v1/types lists them")
-    if request.principal not in (None, *uow.principals):
-        raise Invalid.at("principal", "no principal has this name")
+    if request.tenant and not uow.tenants.get(request.tenant):
+        raise Invalid.at("tenant", "no tenant has this name; GET /v1/tenants lists them")
+    if request.principal:
+        agent = uow.principals.get(request.principal)
+        if not (agent and operator.knows_of(agent)):
+            raise Invalid.at("principal", "no principal has this name")
+        if request.tenant and not agent.oversees(request.tenant):
+            raise Invalid.at("principal", f"it does not act for {request.tenant}")
     require_reach(uow, operator, request)
-    return operator
+    return operator.name, request

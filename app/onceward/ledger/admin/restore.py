@@ -11,6 +11,7 @@ from onceward.contract.views import Pause
 from onceward.contract.vocabulary import EventKind, State
 from onceward.domain.admin import restore
 from onceward.domain.admin.continuity import Gap, GapCause, Server
+from onceward.domain.admin.pauses import includes
 from onceward.domain.admin.restore import Restore
 from onceward.domain.delivery import timers
 from onceward.domain.effect.draft import Draft
@@ -88,7 +89,7 @@ def _pause_everything(uow: UnitOfWork, report: Restore) -> tuple[Pause, Server]:
     if not report.only_new:
         stop_all_after_restore(uow)
     for pause in uow.pauses:
-        if pause.reason == PAUSE.reason and not (pause.provider or pause.type or pause.principal):
+        if pause.reason == PAUSE.reason and includes(pause, PAUSE):
             return pause, state.server
     return pauses.impose(uow, report.by, PAUSE), state.server
 

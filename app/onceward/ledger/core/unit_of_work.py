@@ -17,8 +17,6 @@ from onceward.domain.admin.pauses import is_paused
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.authority.sessions import Session
 from onceward.domain.delivery import timers
-from onceward.domain.delivery.availability import Availability
-from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
@@ -28,12 +26,13 @@ from onceward.domain.tenants import acting
 from onceward.domain.views import situations
 from onceward.domain.views.effect_view import view_of
 from onceward.domain.views.holds import Conditions
+from onceward.ledger.core.account_reader import AccountReader
 from onceward.ledger.core.registry import Registry, Snapshot
 from onceward.ledger.core.tenant_reader import TenantReader
 from onceward.ledger.core.wakeups import Wakeups
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import documents, effects, sessions
+from onceward.store.queries import effects, sessions
 from onceward.store.queries.effects import Stored
 from onceward.store.times import id_start
 
@@ -56,7 +55,7 @@ class UnitOfWork:
         self.catalog, self.principals = snapshot.catalog, snapshot.principals
         self.pauses, self.public_url = snapshot.pauses, environment.public_url
         self.paced, self.raises = snapshot.paced, snapshot.raises
-        self.tenants = TenantReader(tx)
+        self.tenants, self.accounts = TenantReader(tx), AccountReader(tx, snapshot.catalog)
         self.heads: dict[str, str] = {}
         """The latest event's hash, for each effect that has been opened."""
         self.wakeups = Wakeups()
@@ -141,20 +140,10 @@ class UnitOfWork:
     def is_paused(self, effect: Effect) -> bool:
         return is_paused(self.pauses, effect)
 
-    def why_unavailable(self, name: str) -> str | None:
-        """Why nothing takes the calls of the provider with this name, if that is so."""
-        if not (provider := self.catalog.providers.get(name)):
-            return None
-        known = self._availability.get(name) or Availability(name)
-        if provider.pulls_work:
-            return known.why_no_worker(self.now, self.lease_for(provider))
-        return known.why_not_ready(self.now)
-
     def load_obstacles(self) -> None:
         """Lets this transaction's queries tell each effect's situation."""
-        self.tx.obstacles = list(
-            situations.obstacles(self._all_conditions(), self.catalog.providers)
-        )
+        accounts = *self.accounts.of_providers.values(), *self.accounts.troubled
+        self.tx.obstacles = list(situations.obstacles(self._conditions, accounts))
 
     def lease_for(self, provider: Provider) -> timedelta:
         if provider.pulls_work:  # A worker extends its own lease, and so needs no grace.
@@ -193,7 +182,7 @@ class UnitOfWork:
         """Takes at most three queries, however many effects there are."""
         ids = {each.compensated_by for each in shown if each.compensated_by}
         compensations = {stored.effect.id: stored.effect for stored in effects.by_id(self.tx, ids)}
-        conditions = self._all_conditions()
+        conditions = replace(self._conditions, account_of=self.accounts.when_needed(shown))
         return [
             self._view(each, viewer, conditions, compensations.get(each.compensated_by or ""))
             for each in shown
@@ -230,25 +219,6 @@ class UnitOfWork:
             compensation=compensation,
         )
 
-    def _all_conditions(self) -> Conditions:
-        return replace(
-            self._conditions, limiter_of=self._limiter_of, why_unavailable=self.why_unavailable
-        )
-
     @cached_property
     def _conditions(self) -> Conditions:
         return Conditions(self.now, self.pauses, self.tx.hold, self.paced)
-
-    @cached_property
-    def _limiters(self) -> dict[str, ProviderLimiter]:
-        return {limiter.provider: limiter for limiter in documents.limiters.all(self.tx)}
-
-    @cached_property
-    def _availability(self) -> dict[str, Availability]:
-        return {each.provider: each for each in documents.availability.all(self.tx)}
-
-    def _limiter_of(self, name: str) -> ProviderLimiter:
-        limiter = self._limiters.get(name) or ProviderLimiter(name)
-        if provider := self.catalog.providers.get(name):
-            limiter.adopt(provider.rate, provider.breaker or None)
-        return limiter

@@ -4,48 +4,36 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from math import ceil
+from functools import partial
 from typing import NamedTuple
 
 from onceward.catalog.spec.providers import Provider
-from onceward.domain.admin.pauses import is_paused
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery import schedule
-from onceward.domain.delivery.schedule import Lane, Operation, Queue
+from onceward.domain.delivery.schedule import Line, Operation, Queue
+from onceward.domain.delivery.slots import Pool, Slot, pool_of
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE
+from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
+from onceward.ledger.delivery.gates import MOST_AT_ONCE, Gates, Unready
 from onceward.ledger.delivery.isolation import isolating, open_each
 from onceward.ledger.delivery.jobs import Job
 from onceward.ledger.delivery.sending import Sender, target_of
+from onceward.ledger.delivery.tenant_turns import TenantTurns
 from onceward.ledger.loaders.dependencies import Dependencies
-from onceward.ledger.loaders.limiters import ProviderLimiters
 from onceward.ledger.loaders.pacers import Pacers
-from onceward.store.queries import queues
+from onceward.store.queries import lines, queues
+from onceward.store.queries.queues import Due
 
-MOST_AT_ONCE = 200
-"""The most effects that one claim takes for one pool, which keeps the transaction short."""
 HELD_ELSEWHERE_WAIT = timedelta(milliseconds=20)
 """How long to wait when work is due, but locked by another node."""
 
 
-class Pool(NamedTuple):
-    """A provider has `concurrency` slots for sends, and as many for reads."""
-
-    provider: str
-    sends: bool
-
-    @classmethod
-    def of(cls, job: Job) -> "Pool":
-        return cls(
-            job.context.effect.provider, job.operation is Operation.SEND or job.precedes_send
-        )
-
-
 class Demand(NamedTuple):
-    """What a worker asks for: the calls of one provider, within its scopes."""
+    """What a worker asks for: the calls of one provider, within its scopes and tenants."""
 
     provider: str
     worker: Principal
@@ -59,14 +47,14 @@ class Claimed:
     """When there may be more to claim, if nothing else happens."""
     full_pools: frozenset[Pool]
     """The pools that may have work for the next slot to come free."""
-    unready: dict[str, Provider] = field(default_factory=dict)
-    """The providers whose due work was left alone, because the claimant cannot call them now."""
+    unready: dict[Account, Unready] = field(default_factory=dict)
+    """The accounts whose due work was left alone, because the claimant cannot call them now."""
 
 
 @writes
 def claim(
     uow: UnitOfWork,
-    busy: Mapping[Pool, int],
+    busy: Mapping[Slot, int],
     only: str | None = None,
     is_ready: Callable[[Provider], bool] = lambda _: True,
     demand: Demand | None = None,
@@ -74,55 +62,79 @@ def claim(
     """Gives the calls to make, with their attempts recorded.
 
     `busy` counts this dispatcher's calls in flight. `only` narrows the claim to one effect.
-    The effects of a provider that fails `is_ready` are not touched, and so use no attempt.
+    `is_ready` is asked of each account's provider. If not, its effects are not touched.
     Workers' effects are taken only with a `demand`, and no others are then.
     """
     if uow.tx.hold:
         # Commits may have been lost, so no call is made. That includes reads, since a
         # precondition could fail only because the effect has been done already.
         return Claimed([], timedelta.max, frozenset())
+    worker = demand.worker if demand else None
 
     # 1. Find the queues that have due work, and lock the pacings and limiters that count sends.
-    heads = {queue: at for queue, at in queues.heads(uow.tx).items() if _serves(uow, demand, queue)}
-    pacers = Pacers.lock(uow, (queue for queue, at in heads.items() if at <= uow.now))
+    heads, first_due = _work_for(uow, demand, only)
+    pacers = Pacers.lock(
+        uow,
+        (queue for queue, due_at in heads.items() if due_at <= uow.now),
+        (line for line, due_at in first_due.items() if due_at <= uow.now),
+    )
+    gates = Gates(uow, busy, is_ready, pacers)
+    turns = TenantTurns(uow, gates, worker)
+    heads |= dict.fromkeys(turns.call(first_due), uow.now)
     due, wake_times = _due_queues(uow, heads, pacers)
-    providers = {pool.provider: uow.catalog.providers.get(pool.provider) for pool in due}
-    unready = {name: each for name, each in providers.items() if each and not is_ready(each)}
-    due = {pool: waiting for pool, waiting in due.items() if pool.provider not in unready}
-    limiters = ProviderLimiters.load(uow, {pool.provider for pool in due})
-    limiters.lock_for_sends(pool.provider for pool in due if pool.sends)
+    gates.lock(due)
 
-    # 2. Lock as many effects as each pool has free slots for, and its limiter allows.
-    sends, reads, full_pools = list[Draft](), list[Draft](), set[Pool]()
+    # 2. Lock as many effects as each pool has free slots for, and their accounts allow.
+    sends, reads, counts = list[Draft](), list[Draft](), dict[Queue, int]()
     for pool, waiting in _in_turn(uow, due, demand):
-        provider = providers[pool.provider]
-        free = (provider.concurrency if provider else MOST_AT_ONCE) - busy.get(pool, 0)
-        if demand:
-            free = min(free, demand.most - len(sends) - len(reads))
-        most = limiters.allowance(pool.provider, min(free, MOST_AT_ONCE), sends=pool.sends)
-        taken = _take(uow, waiting, most, only, demand, pacers if pool.sends else None)
-        (sends if pool.sends else reads).extend(taken)
-        if len(taken) >= free:
-            full_pools.add(pool)
-        else:
-            wake_times.append(limiters.opens_at(pool.provider, sends=pool.sends))
+        most = demand.most - len(sends) - len(reads) if demand else MOST_AT_ONCE
+        for queue, rows in _take(uow, gates, pool, waiting, most, only, worker).items():
+            (sends if pool.sends else reads).extend(open_each(uow, rows))
+            counts[queue] = len(rows)
+        with_room = (queue for queue in waiting if gates.slots(pool).room_for(queue.tenant))
+        wake_times += filter(None, (gates.opens_at(gates.account_of(q), pool) for q in with_room))
 
     # 3. Authorize each send again and record its attempt. No call leaves before this commits.
-    sender = Sender.load(uow, sends, demand.worker.name if demand else SERVICE)
+    sender = Sender.load(uow, sends, worker.name if worker else SERVICE)
     jobs = list(filter(None, map(sender.job_for, sends)))
-    pacers.let_out(jobs, limiters.open_breakers())
-    limiters.let_through(job.context.effect.provider for job in jobs)
+    gates.let_through(jobs)
     jobs += _read_jobs(uow, reads)
     save(uow, sends + reads)
+    turns.finish(counts)
 
-    # 4. Say when to claim again.
-    if len(jobs) < len(sends) + len(reads):
-        wake_times.append(uow.now)  # The effects that were stopped have left their slots free.
+    # 4. Say when to claim again. The effects that were stopped have left their slots free.
+    wake_times += turns.wake_times
     again_in = min(wake_times) - uow.now if wake_times else timedelta.max
-    if again_in <= timedelta(0) and not (sends or reads):
+    if len(jobs) < len(sends) + len(reads) or turns.has_cleared_the_way:
+        again_in = timedelta(0)
+    elif again_in <= timedelta(0) and not jobs:
         # What is due and left to a worker is outside its scopes, so it must not keep asking.
         again_in = timedelta.max if demand else HELD_ELSEWHERE_WAIT
-    return Claimed(jobs, again_in, frozenset(full_pools), unready)
+    return Claimed(jobs, again_in, gates.full_pools(), gates.unready)
+
+
+def _work_for(
+    uow: UnitOfWork, demand: Demand | None, only: str | None
+) -> tuple[dict[Queue, datetime], dict[Line, datetime]]:
+    """When the claimant's queues are due, and the lines that stand for the tenants' queues."""
+
+    def serves(work: Queue | Line) -> bool:
+        if not demand:
+            return not uow.is_for_workers(work.provider)
+        worker = demand.worker
+        return work.provider == demand.provider and (
+            isinstance(work, Line)
+            or (worker.covers_type(work.type) and worker.acts_for(work.tenant))
+        )
+
+    heads, tenants_have_work = (
+        (queues.place_of(uow.tx, only), False) if only else queues.heads_of_no_tenant(uow.tx)
+    )
+    first_due = lines.first_of_each(uow.tx) if tenants_have_work else {}
+    return (
+        {queue: due_at for queue, due_at in heads.items() if serves(queue)},
+        {line: due_at for line, due_at in first_due.items() if serves(line)},
+    )
 
 
 def _due_queues(
@@ -131,23 +143,15 @@ def _due_queues(
     """The queues that have due work, and the times at which the others will."""
     due, later = defaultdict[Pool, list[Queue]](list), []
     for queue, due_at in heads.items():
-        paused = is_paused(uow.pauses, queue)
-        if paused and queue.lane is Lane.SEND:
+        if not (pool := pool_of(queue, uow.pauses)):
             continue
-        sends = queue.lane is not Lane.READ and not paused
-        if not (opens_at := pacers.opens_at(queue) if sends else uow.now):
+        if not (opens_at := pacers.opens_at(queue) if pool.sends else uow.now):
             continue  # The answers that the pacing waits for will wake the claimant.
         if (ready_at := max(due_at, opens_at)) > uow.now:
             later.append(ready_at)
         else:
-            due[Pool(queue.provider, sends)].append(queue)
+            due[pool].append(queue)
     return due, later
-
-
-def _serves(uow: UnitOfWork, demand: Demand | None, queue: Queue) -> bool:
-    if demand:
-        return queue.provider == demand.provider and demand.worker.covers_type(queue.type)
-    return not uow.is_for_workers(queue.provider)
 
 
 def _in_turn(
@@ -162,23 +166,22 @@ def _in_turn(
 
 def _take(
     uow: UnitOfWork,
+    gates: Gates,
+    pool: Pool,
     waiting: list[Queue],
     most: int,
     only: str | None,
-    demand: Demand | None,
-    pacers: Pacers | None,
-) -> list[Draft]:
-    """Shares the slots out in a random order, so that no backlog starves another queue."""
-    uow.random.shuffle(waiting)
-    taken: list[Draft] = []
-    for served, queue in enumerate(waiting):
-        share = ceil((most - len(taken)) / (len(waiting) - served))
-        if (share := pacers.allowance(queue, share) if pacers else share) > 0:
-            resources = demand.worker.resources_of(queue.type) if demand else ["*"]
-            rows = queues.take_due(uow.tx, queue, share, only, resources)
-            taken += open_each(uow, rows)
-            if pacers:
-                pacers.reserve(queue, len(rows))
+    worker: Principal | None,
+) -> dict[Queue, list[Due]]:
+    """What a queue leaves of its share goes to those that had none."""
+    taken: dict[Queue, list[Due]] = {}
+    slots, grant = gates.slots(pool), partial(gates.grant, pool)
+    while waiting and (shares := slots.share_out(waiting, most, grant, uow.random)):
+        taken |= queues.take_due(uow.tx, shares, only, worker)
+        for queue, share in shares.items():
+            gates.give_back(pool, queue, share - len(taken[queue]))
+            most -= len(taken[queue])
+        waiting = [queue for queue in waiting if queue not in shares]
     return taken
 
 

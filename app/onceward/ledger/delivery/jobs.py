@@ -8,6 +8,7 @@ from onceward.catalog.spec.providers import Provider
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import Finding, Inspection, Observation
 from onceward.domain.delivery.schedule import Operation
+from onceward.domain.delivery.slots import Pool, Slot
 from onceward.domain.effect.context import Context
 from onceward.domain.effect.model import SERVICE
 from onceward.executors.provider_client import ProviderClient
@@ -31,6 +32,11 @@ class Job:
     """True for a precondition's check that is followed at once by the attempt if it holds."""
     reason: str | None = None
     """Why an operator reconciles."""
+
+    @property
+    def slot(self) -> Slot:
+        effect, sends = self.context.effect, self.operation is Operation.SEND or self.precedes_send
+        return Slot(Pool(effect.provider, sends), effect.tenant)
 
 
 @dataclass(frozen=True, slots=True)

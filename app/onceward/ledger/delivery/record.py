@@ -27,7 +27,7 @@ def record(uow: UnitOfWork, reports: Sequence[Report]) -> list[Job | None]:
     # 1. Lock the effects. They may have changed while their calls were under way.
     drafts = open_drafts(uow, {report.job.context.effect.id for report in reports})
 
-    # 2. Apply each answer to its effect, and to its provider's limiter.
+    # 2. Apply each answer to its effect, and to its account's limiter.
     cleared = apply_reports(uow, drafts, reports)
 
     # 3. Where a precondition holds, begin the attempt now, before the provider's state moves on.
@@ -38,7 +38,9 @@ def record(uow: UnitOfWork, reports: Sequence[Report]) -> list[Job | None]:
 
 
 def open_drafts(uow: UnitOfWork, ids: Collection[str]) -> dict[str, Draft]:
-    return {each.effect.id: uow.open(each) for each in effects.by_id(uow.tx, ids, lock=True)}
+    stored = effects.by_id(uow.tx, ids, lock=True)
+    uow.tenants.load(each.effect.tenant for each in stored)
+    return {each.effect.id: uow.open(each) for each in stored}
 
 
 def apply_reports(

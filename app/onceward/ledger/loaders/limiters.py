@@ -1,129 +1,126 @@
-"""Providers' limiters during one transaction.
+"""Accounts' limiters during one transaction.
 
 A limiter that limits nothing is never locked or written, so dispatchers do not queue for it.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from onceward.catalog.spec.providers import Breaker, Rate
 from onceward.domain.delivery.calls import Finding, Inspection, Observation
 from onceward.domain.delivery.limiter import ProviderLimiter, is_failure, shared_wait
+from onceward.domain.effect.model import Effect
+from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.jobs import NOT_STARTED, Report
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents
+from onceward.store.queries import accounts, lines
 
 
 class _ReadWait(NamedTuple):
-    provider: str
+    account: Account
     duration: timedelta
     precedes_send: bool
 
 
 class _Answer(NamedTuple):
-    provider: str
-    effect: str
+    account: Account
+    effect: Effect
     seen: Observation | Inspection
 
 
 @dataclass(slots=True)
-class ProviderLimiters:
+class Limiters:
     _uow: UnitOfWork
-    _limiters: dict[str, ProviderLimiter]
-    _locked: set[str] = field(default_factory=set)
+    _limiters: dict[Account, ProviderLimiter] = field(default_factory=dict)
+    _locked: set[Account] = field(default_factory=set)
 
-    @classmethod
-    def load(cls, uow: UnitOfWork, providers: Collection[str]) -> Self:
-        return cls(uow, _read(uow, providers))
+    def load(self, wanted: Iterable[Account]) -> None:
+        self._limiters |= self._uow.accounts.limiters(set(wanted) - self._limiters.keys())
 
-    def __getitem__(self, provider: str) -> ProviderLimiter:
-        return self._limiters[provider]
+    def __getitem__(self, account: Account) -> ProviderLimiter:
+        return self._limiters[account]
 
-    def lock_for_sends(self, providers: Iterable[str]) -> None:
+    def lock_for_sends(self, sending: Iterable[Account]) -> None:
         """Locks the limiters that count sends: those with a rate, or with an open breaker."""
-        self._lock(name for name in providers if _rate(self._uow, name) or self[name].probe_at)
+        self._lock(each for each in sending if self._rate(each) or self[each].probe_at)
 
-    def allowance(self, provider: str, wanted: int, *, sends: bool = True) -> int:
+    def allowance(self, account: Account, wanted: int, *, sends: bool) -> int:
         now = self._uow.now
         if sends:
-            return self[provider].allowance(wanted, _rate(self._uow, provider), now)
-        return wanted if self[provider].reads_open_at(now) <= now else 0
+            return self[account].allowance(wanted, self._rate(account), now)
+        return wanted if self[account].reads_open_at(now) <= now else 0
 
-    def opens_at(self, provider: str, *, sends: bool = True) -> datetime:
-        limiter, now = self[provider], self._uow.now
+    def opens_at(self, account: Account, *, sends: bool) -> datetime:
+        limiter, now = self[account], self._uow.now
         return limiter.opens_at(now) if sends else limiter.reads_open_at(now)
 
-    def let_through(self, providers: Iterable[str]) -> None:
-        """Counts one send for each time that a provider is named."""
-        uow, sends = self._uow, Counter(name for name in providers if name in self._locked)
-        for name, count in sends.items():
-            self[name].let_through(count, _rate(uow, name), _breaker(uow, name), uow.now)
-        documents.limiters.put(uow.tx, (self[name] for name in sends))
+    def let_through(self, sending: Iterable[Account]) -> None:
+        """Counts one send for each time that an account is named."""
+        uow, sends = self._uow, Counter(each for each in sending if each in self._locked)
+        for account, count in sends.items():
+            self[account].let_through(count, self._rate(account), self._breaker(account), uow.now)
+        accounts.limiters.put(uow.tx, (self[account] for account in sends))
 
-    def open_breakers(self) -> set[str]:
-        return {name for name, limiter in self._limiters.items() if limiter.probe_at}
+    def open_breakers(self) -> set[Account]:
+        return {account for account, limiter in self._limiters.items() if limiter.probe_at}
 
     def learn(self, answers: Sequence[_Answer], waits: Sequence[_ReadWait]) -> None:
-        uow = self._uow
-        changing = {each.provider for each in answers if self._is_news(each)}
-        self._lock(changing | {wait.provider for wait in waits})
-        for name, effect, seen in answers:
-            self[name].signs = self[name].signs.after(seen, effect, uow.now)
+        uow, closing = self._uow, set[Account]()
+        changing = {each.account for each in answers if self._is_news(each)}
+        self._lock(changing | {wait.account for wait in waits})
+        for account, effect, seen in answers:
+            limiter = self[account]
+            limiter.tenant = effect.tenant if account.id else None
+            limiter.signs = limiter.signs.after(seen, effect.id, uow.now)
             if isinstance(seen, Observation):
-                if self[name].probe_at and not is_failure(seen):
-                    uow.wakeups.due_in = timedelta(0)  # The breaker closes, so sends are due again.
-                self[name].learn(seen, _breaker(uow, name), uow.now)
-        for name, duration, precedes_send in waits:
-            self[name].hold_reads(duration, uow.now, precedes_send=precedes_send)
-        documents.limiters.put(uow.tx, (self[name] for name in self._locked))
+                if limiter.probe_at and not is_failure(seen):
+                    closing.add(account)
+                limiter.learn(seen, self._breaker(account), uow.now)
+        for account, duration, precedes_send in waits:
+            self[account].hold_reads(duration, uow.now, precedes_send=precedes_send)
+        accounts.limiters.put(uow.tx, (self[account] for account in self._locked))
+        if closing:  # A breaker closes, so sends are due again.
+            lines.release(uow.tx, closing)
+            uow.wakeups.due_in = timedelta(0)
 
     def _is_news(self, answer: _Answer) -> bool:
-        limiter = self[answer.provider]
+        limiter = self[answer.account]
         if limiter.failures and isinstance(answer.seen, Observation):
             return True
-        return limiter.signs.after(answer.seen, answer.effect, self._uow.now) != limiter.signs
+        return limiter.signs.after(answer.seen, answer.effect.id, self._uow.now) != limiter.signs
 
-    def _lock(self, providers: Iterable[str]) -> None:
+    def _lock(self, wanted: Iterable[Account]) -> None:
         """Reads the limiters again, since another node may have changed them before the lock."""
-        self._locked = set(providers)
-        if self._locked:
-            self._uow.tx.lock(Lock.LIMITER, self._locked)
-            self._limiters = _read(self._uow, self._limiters)
+        self._locked = set(wanted)
+        self._uow.tx.lock(Lock.LIMITER, (account.key for account in self._locked))
+        self._limiters |= self._uow.accounts.limiters(self._locked)
+
+    def _rate(self, account: Account) -> Rate | None:
+        provider = self._uow.catalog.providers.get(account.provider)
+        return provider.rate if provider else None
+
+    def _breaker(self, account: Account) -> Breaker | None:
+        provider = self._uow.catalog.providers.get(account.provider)
+        return (provider.breaker or None) if provider else None
 
 
 def update_limiters(uow: UnitOfWork, reports: Sequence[Report]) -> None:
-    """Tells each provider's limiter of its failures, its successes and the waits it asked for."""
+    """Tells each account's limiter of its failures, its successes and the waits it asked for."""
     answers, waits = [], []
     for report in reports:
         effect, answer = report.job.context.effect, report.answer
+        account = uow.accounts.of(effect)
         if not isinstance(answer, Observation) and (duration := shared_wait(answer)):
-            waits.append(_ReadWait(effect.provider, duration, report.job.precedes_send))
+            waits.append(_ReadWait(account, duration, report.job.precedes_send))
         # A call that never began says nothing of its provider.
         is_of_send = isinstance(answer, Observation) and answer is not NOT_STARTED
         is_of_precondition = isinstance(answer, Inspection) and not answer.is_of_pin
         if not isinstance(answer, Finding) and (is_of_send or is_of_precondition):
-            answers.append(_Answer(effect.provider, effect.id, answer))
-    providers = {each.provider for each in answers} | {wait.provider for wait in waits}
-    ProviderLimiters.load(uow, providers).learn(answers, waits)
-
-
-def _read(uow: UnitOfWork, providers: Collection[str]) -> dict[str, ProviderLimiter]:
-    stored = {each.provider: each for each in documents.limiters.all(uow.tx)} if providers else {}
-    limiters = {name: stored.get(name) or ProviderLimiter(name) for name in providers}
-    for name, limiter in limiters.items():
-        limiter.adopt(_rate(uow, name), _breaker(uow, name))
-    return limiters
-
-
-def _rate(uow: UnitOfWork, name: str) -> Rate | None:
-    provider = uow.catalog.providers.get(name)
-    return provider.rate if provider else None
-
-
-def _breaker(uow: UnitOfWork, name: str) -> Breaker | None:
-    provider = uow.catalog.providers.get(name)
-    return (provider.breaker or None) if provider else None
+            answers.append(_Answer(account, effect, answer))
+    limiters = Limiters(uow)
+    limiters.load({each.account for each in answers} | {wait.account for wait in waits})
+    limiters.learn(answers, waits)

@@ -14,17 +14,18 @@ from onceward.contract.requests import NewPause
 from onceward.contract.values import EventData
 from onceward.contract.views import PacingStop, Pause
 from onceward.contract.vocabulary import EventKind
-from onceward.domain.admin.pauses import covers, includes
+from onceward.domain.admin.pauses import covers, includes, is_paused
 from onceward.domain.delivery.calls import Finding
 from onceward.domain.delivery.pacing import HORIZON, Pacer, Turn
-from onceward.domain.delivery.schedule import Lane, Operation, Queue
+from onceward.domain.delivery.schedule import Lane, Line, Operation, Queue
 from onceward.domain.effect.model import SERVICE, Effect
+from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.delivery.jobs import NOT_STARTED, Job, Report
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, effects, queues, sends
+from onceward.store.queries import documents, effects, lines, queues, sends
 
 
 @dataclass(slots=True)
@@ -36,10 +37,16 @@ class Pacers:
     _reserved: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def lock(cls, uow: UnitOfWork, due: Iterable[Queue]) -> Self:
-        sending = [queue for queue in due if queue.lane is not Lane.READ]
-        pacers = _lock(uow, _covering(uow, sending))
-        return cls(uow, [each for each in pacers if _review(uow, each)])
+    def lock(cls, uow: UnitOfWork, due: Iterable[Queue], due_lines: Iterable[Line]) -> Self:
+        """Locks the pacings that cover these queues, or may cover some queue in these lines."""
+        paced = _covering(uow, [queue for queue in due if queue.lane is not Lane.READ])
+        if providers := {line.provider for line in due_lines if line.lane is not Lane.READ}:
+            paced += [pause for pause in uow.paced if pause.provider in (None, *providers)]
+        return cls(uow, [each for each in _lock(uow, paced) if _review(uow, each)])
+
+    def closed(self) -> list[Pacer]:
+        """Those that let nothing out just now."""
+        return [each for each in self._pacers if not each.allowance(self._uow.now)]
 
     def opens_at(self, queue: Queue) -> datetime | None:
         """None while a pacing waits for answers."""
@@ -53,14 +60,14 @@ class Pacers:
     def reserve(self, queue: Queue, count: int) -> None:
         self._reserved.update({each.id: count for each in self._of(queue)})
 
-    def let_out(self, jobs: Sequence[Job], open_breakers: Collection[str]) -> None:
+    def let_out(self, jobs: Sequence[Job], open_breakers: Collection[Account]) -> None:
         now, changed = self._uow.now, {}
         for job in jobs:
             effect = job.context.effect
             before = len(effect.attempts) - (job.operation is Operation.SEND)
             for pacer in self._of(effect):
-                turn = Turn(before, now + job.lease, effect.provider in open_breakers)
-                pacer.let_out(effect.id, turn, now)
+                is_probe = self._uow.accounts.of(effect) in open_breakers
+                pacer.let_out(effect.id, Turn(before, now + job.lease, is_probe), now)
                 changed[pacer.id] = pacer
         documents.pacers.put(self._uow.tx, changed.values())
 
@@ -122,9 +129,10 @@ def queues_of(uow: UnitOfWork, pause: Pause | NewPause) -> list[Queue]:
     partial = [each for each in uow.pauses if not includes(each, pause)]
     return [
         queue
-        for queue in queues.heads(uow.tx)
-        if queue.lane is not Lane.READ and covers(pause, queue)
-        if not any(covers(each, queue) for each in partial)
+        for queue in (
+            lines.queues_of(uow.tx, pause.tenant) if pause.tenant else queues.heads(uow.tx)
+        )
+        if queue.lane is not Lane.READ and covers(pause, queue) and not is_paused(partial, queue)
     ]
 
 

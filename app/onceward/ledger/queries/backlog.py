@@ -1,6 +1,7 @@
 """One picture of an incident, for the console, the API and the command line."""
 
-from collections import defaultdict
+import heapq
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ from onceward.contract.operating.backlog import (
     Backlog,
     BacklogQuery,
     BacklogRow,
-    Figures,
     ProviderBacklog,
+    TenantCount,
 )
 from onceward.contract.operating.providers import ProviderStatus
 from onceward.contract.operating.situations import Situation
@@ -24,6 +25,7 @@ from onceward.ledger.queries.providers import provider_statuses
 from onceward.store.queries.lists import backlog
 
 _WORST_FIRST = list(Situation)
+_MOST_TENANTS = 10
 
 
 class Choices(NamedTuple):
@@ -38,10 +40,10 @@ def read_backlog(uow: UnitOfWork, credential: Credential, query: BacklogQuery) -
     viewer = uow.caller(credential)
     filters = normalized(uow, viewer, Filters.model_construct(**dict(query)))
     uow.load_obstacles()
-    parts = defaultdict[str, dict[Situation, list[Figures]]](dict)
-    for provider, situation, figures in backlog.parts(uow.tx, viewer, filters):
-        parts[provider].setdefault(situation, []).append(figures)
-    statuses = {each.name: each for each in provider_statuses.work(uow, credential)}
+    parts = defaultdict[str, dict[Situation, list[backlog.Part]]](dict)
+    for part in backlog.parts(uow.tx, viewer, filters):
+        parts[part.provider].setdefault(part.situation, []).append(part)
+    statuses = {each.name: each for each in provider_statuses.work(uow, credential, filters.tenant)}
     providers = [_of_provider(name, statuses.get(name), parts[name]) for name in parts]
     providers.sort(key=_severity)
     return Backlog(**dict(added(providers)), at=uow.now, providers=tuple(providers))
@@ -61,19 +63,23 @@ def choices(uow: UnitOfWork, credential: Credential) -> Choices:
 
 
 def _of_provider(
-    provider: str, status: ProviderStatus | None, parts: Mapping[Situation, Sequence[Figures]]
+    provider: str, status: ProviderStatus | None, parts: Mapping[Situation, Sequence[backlog.Part]]
 ) -> ProviderBacklog:
-    rows = tuple(
-        BacklogRow(
-            **dict(added(parts[situation])),
-            **GUIDANCE[situation]._asdict(),
-            provider=provider,
-            situation=situation,
-        )
-        for situation in _WORST_FIRST
-        if situation in parts
-    )
+    rows = tuple(_row(parts[situation]) for situation in _WORST_FIRST if situation in parts)
     return ProviderBacklog(**dict(added(rows)), provider=provider, status=status, rows=rows)
+
+
+def _row(parts: Sequence[backlog.Part]) -> BacklogRow:
+    by_tenant = sum((part.by_tenant for part in parts), Counter[str]())
+    most = heapq.nsmallest(_MOST_TENANTS, by_tenant, key=lambda name: (-by_tenant[name], name))
+    return BacklogRow(
+        **dict(added([part.figures for part in parts])),
+        **GUIDANCE[parts[0].situation]._asdict(),
+        provider=parts[0].provider,
+        situation=parts[0].situation,
+        tenant_count=len(by_tenant),
+        tenants=tuple(TenantCount(name=name, count=by_tenant[name]) for name in most),
+    )
 
 
 def _severity(each: ProviderBacklog) -> tuple[int, int, str]:

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from onceward.contract.views import Pause
 from onceward.contract.vocabulary import State
-from onceward.domain.admin.pauses import is_paused
-from onceward.domain.delivery.schedule import Lane
-from onceward.domain.views.provider_health import Diagnosis, diagnose
+from onceward.domain.delivery.limiter import ProviderLimiter
+from onceward.domain.delivery.slots import pool_of
+from onceward.domain.views.provider_health import AccountState, Diagnosis, diagnose
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
-from onceward.ledger.loaders.limiters import ProviderLimiters
+from onceward.ledger.queries.providers import Trouble, troubles_at
 from onceward.store.engine import continuity
 from onceward.store.queries import meters, queues
 from onceward.store.queries.lists import overview
@@ -39,11 +39,13 @@ class Heartbeat:
 @dataclass(frozen=True, slots=True)
 class ProviderHealth:
     oldest_due: timedelta
-    """How long its oldest call has been due, paused sends apart."""
+    """How long its oldest call has been due, paused sends and `troubles` apart."""
     breaker_open: bool
     unavailable: str | None
     """Why nothing takes its calls, if that is so."""
     diagnosis: Diagnosis
+    troubles: Sequence[Trouble] | None
+    """Those of tenants' own accounts, of which the other fields say nothing, if it has any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,15 +99,22 @@ def _heartbeat(uow: UnitOfWork, counts: Mapping[Meter, int]) -> Heartbeat:
 
 
 def _providers(uow: UnitOfWork) -> dict[str, ProviderHealth]:
+    by_tenant = filter(uow.accounts.are_by_tenant, uow.catalog.providers)
+    troubles = {name: troubles_at(uow, name) for name in by_tenant}
+    # One tenant's revoked key must not look like a stalled provider, or hide one.
+    troubled = {(name, each.tenant) for name in troubles for each in troubles[name]}
     waits = dict.fromkeys(uow.catalog.providers, timedelta(0))
     for queue, due_at in queues.heads(uow.tx).items():
-        if not (queue.lane is Lane.SEND and is_paused(uow.pauses, queue)):
+        if (queue.provider, queue.tenant) not in troubled and pool_of(queue, uow.pauses):
             waits[queue.provider] = max(waits.get(queue.provider, timedelta(0)), uow.now - due_at)
-    limiters = ProviderLimiters.load(uow, waits)
     found = {}
     for name, wait in waits.items():
-        limiter, why = limiters[name], uow.why_unavailable(name)
+        state = uow.accounts.of_providers.get(name) or AccountState(ProviderLimiter(name))
         found[name] = ProviderHealth(
-            wait, bool(limiter.probe_at), why, diagnose(limiter, why, uow.now)
+            oldest_due=wait,
+            breaker_open=bool(state.limiter.probe_at),
+            unavailable=state.unavailable,
+            diagnosis=diagnose(state, uow.now),
+            troubles=troubles.get(name),
         )
     return found

@@ -11,6 +11,7 @@ from onceward.contract.vocabulary import Role
 from onceward.domain.admin.pauses import covers_type
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.delivery.pacing import HORIZON, Pacer
+from onceward.domain.tenants import pausing
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.pacers import queues_of
@@ -31,7 +32,10 @@ def forecast(
     uow: UnitOfWork, credential: Credential, pause: Pause | NewPause, pace: Pace
 ) -> Forecast:
     """What would come of sending, at this pace, all that the pause covers."""
-    require_reach(uow, uow.caller(credential, Role.OPERATOR), pause)
+    operator = uow.caller(credential, Role.OPERATOR)
+    if isinstance(pause, NewPause):
+        pause = pausing.confined(operator, pause)
+    require_reach(uow, operator, pause)
     return _forecast(uow, pause, pace.first, pace.per_second)
 
 
@@ -41,7 +45,7 @@ def pacings_for(uow: UnitOfWork, operator: Principal, *, quick: bool = False) ->
     `quick` is for a page that refreshes itself. It leaves out what would expire in a long queue.
     """
     pacers = documents.pacers.all(uow.tx) if uow.paced else []
-    within = [each for each in pacers if not type_beyond_reach(uow, operator, each.pause)]
+    within = [each for each in pacers if may_lift(uow, operator, each.pause)]
     return [view_of(uow, each, quick=quick) for each in sorted(within, key=lambda each: each.id)]
 
 
@@ -59,7 +63,12 @@ def view_of(uow: UnitOfWork, pacer: Pacer, *, quick: bool = False) -> Pacing:
     )
 
 
+def may_lift(uow: UnitOfWork, operator: Principal, pause: Pause) -> bool:
+    return operator.oversees(pause.tenant) and not type_beyond_reach(uow, operator, pause)
+
+
 def require_reach(uow: UnitOfWork, operator: Principal, pause: Pause | NewPause) -> None:
+    pausing.require_own(operator, pause)
     if name := type_beyond_reach(uow, operator, pause):
         raise Forbidden(f"This pause reaches all of {name}, which your scopes do not.")
 
@@ -81,7 +90,9 @@ def _forecast(
     quick: bool = False,
 ) -> Forecast:
     waiting, due_by = queues_of(uow, pause), uow.now + HORIZON
-    providers = [uow.catalog.providers.get(name) for name in {each.provider for each in waiting}]
+    # A rate is for each account, and each tenant is taken to have one of its own where it can.
+    accounts = {(q.provider, uow.accounts.are_by_tenant(q.provider) and q.tenant) for q in waiting}
+    providers = [uow.catalog.providers.get(name) for name, _ in accounts]
     rates = [each.rate for each in providers if each and each.rate]
     if rates and len(rates) == len(providers):
         per_second = min(per_second, sum(r.count / r.period.total_seconds() for r in rates))

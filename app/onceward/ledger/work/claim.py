@@ -15,7 +15,7 @@ from onceward.executors.worker.request import FunctionCall
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
 from onceward.ledger.delivery.availability import note_worker
-from onceward.ledger.delivery.claim import Demand, Pool, claim
+from onceward.ledger.delivery.claim import Demand, claim
 from onceward.ledger.delivery.jobs import Job, Report
 from onceward.ledger.delivery.record import record
 from onceward.ledger.work.calls import call_of, jobs_of, ticket_for
@@ -70,9 +70,7 @@ def _serve(uow: UnitOfWork, worker: Principal, request: work.WorkClaim, only: st
 def _take_jobs(uow: UnitOfWork, demand: Demand, only: str | None) -> tuple[list[Job], timedelta]:
     if offered := take_offers(uow, demand, only):
         return offered, timedelta(0)
-    held = tickets.count_open(uow.tx, demand.provider)
-    busy = {Pool(demand.provider, sends): count for sends, count in held.items()}
-    claimed = claim.work(uow, busy, only, demand=demand)
+    claimed = claim.work(uow, tickets.count_open(uow.tx, demand.provider), only, demand=demand)
     return claimed.jobs, claimed.again_in
 
 

@@ -9,7 +9,8 @@ from onceward.contract.problems import OncewardError
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
-from onceward.store.queries import queues, tickets
+from onceward.ledger.core.wakeups import SOON
+from onceward.store.queries import lines, queues, tickets
 
 
 class Waiter(NamedTuple):
@@ -22,10 +23,12 @@ class Waiter(NamedTuple):
 def next_work(uow: UnitOfWork, waiters: Sequence[Waiter]) -> list[timedelta]:
     """How soon each claim is worth trying. It takes no lock."""
     due = defaultdict[str, dict[str | None, datetime]](dict)
-    for queue, due_at in queues.heads(uow.tx).items():
-        of_provider = due[queue.provider]
-        of_provider[queue.tenant] = min(due_at, of_provider.get(queue.tenant, due_at))
+    heads, tenants_have_work = queues.heads_of_no_tenant(uow.tx)
+    for queue, due_at in heads.items():
+        due[queue.provider][None] = min(due_at, due[queue.provider].get(None, due_at))
     for name in {waiter.provider for waiter in waiters}:
+        if tenants_have_work:  # The next poll finds in time whatever is due later.
+            due[name].update(lines.due_by(uow.tx, name, uow.now + SOON).items())
         due[name] |= {offer.tenant: uow.now for offer in tickets.offers(uow.tx, name)}
     # Another copy of a claim may have been given tickets, whose leases are running.
     served = tickets.known_claims(uow.tx, [waiter.claim_key for waiter in waiters])

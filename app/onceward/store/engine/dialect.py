@@ -63,6 +63,8 @@ class Dialect(Protocol):
     """Whether a standby can take the database's place."""
     can_notify: bool
     """Whether processes can send each other messages with LISTEN and NOTIFY."""
+    has_lateral_joins: bool
+    """Whether one statement can run a subquery for each value of an array."""
     feed_order: tuple[str, ...]
     """The columns of the events table by which the feed is sorted."""
     server_columns: str

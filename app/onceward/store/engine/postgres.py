@@ -63,6 +63,7 @@ class Postgres:
     writers = 4
     can_fail_over = True
     can_notify = True
+    has_lateral_joins = True
     feed_order: tuple[str, ...] = ("transaction_id", "position")
     server_columns = """
         clock_timestamp() AS clock, onceward_cluster() AS cluster, onceward_timeline() AS timeline,

@@ -47,6 +47,7 @@ class Sqlite:
     writers = 1
     can_fail_over = False
     can_notify = False
+    has_lateral_joins = False
     feed_order: tuple[str, ...] = ("position",)
     server_columns = f"""
         NULL AS clock, NULL AS cluster, NULL AS timeline, NULL AS tables,

@@ -9,16 +9,12 @@ from sqlalchemy import delete, select
 from onceward.contract.views import Pause
 from onceward.domain.admin.start_files import AppliedFile
 from onceward.domain.authority.principals import Principal
-from onceward.domain.delivery.availability import Availability
-from onceward.domain.delivery.limiter import ProviderLimiter
 from onceward.domain.delivery.pacing import Pacer
 from onceward.domain.limits.raises import Raise
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
 from onceward.store.tables import (
     AppliedFileRow,
-    AvailabilityRow,
-    LimiterRow,
     PacerRow,
     PauseRow,
     PrincipalRow,
@@ -62,6 +58,4 @@ principals = Documents(PrincipalRow, Principal)
 pauses = Documents(PauseRow, Pause)
 pacers = Documents(PacerRow, Pacer)
 raises = Documents(RaiseRow, Raise)
-limiters = Documents(LimiterRow, ProviderLimiter)
-availability = Documents(AvailabilityRow, Availability)
 applied_files = Documents(AppliedFileRow, AppliedFile)

@@ -14,18 +14,19 @@ from onceward.contract.vocabulary import State
 from onceward.domain.authority import ballots
 from onceward.domain.authority.policy import Rejection
 from onceward.domain.delivery import schedule
-from onceward.domain.delivery.schedule import Plan
+from onceward.domain.delivery.schedule import Plan, Queue
 from onceward.domain.effect import history, identity
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
 from onceward.domain.limits.recent import Neighbour
+from onceward.domain.tenants.accounts import Account
 from onceward.domain.views import advice, situations
 from onceward.domain.views.effect_view import key_lapses_at
 from onceward.store.engine import formats
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.paging import page_by
-from onceward.store.queries import configs, queues
+from onceward.store.queries import configs, lines, queues
 from onceward.store.queries.history import events, provenance
 from onceward.store.queries.lists import search
 from onceward.store.tables import EffectRow, table_of
@@ -52,6 +53,11 @@ class Revision(NamedTuple):
     plan: Plan
     postponed: bool
     head: str
+
+    @property
+    def queue(self) -> Queue | None:
+        operation = self.plan.operation
+        return schedule.queue_for(operation, self.effect, self.settings) if operation else None
 
 
 _wanted: Any = bindparam("wanted", expanding=True)
@@ -159,6 +165,7 @@ def store(tx: Transaction, new: Sequence[Revision], changed: Sequence[Revision])
     tx.insert(effects, [fixed_columns(each.effect) | _changing_columns(each) for each in new])
     tx.update(effects, "id", [_changing_columns(each) for each in changed])
     search.file(tx, [each.effect for each in new])
+    lines.join(tx, _entries([*new, *changed]))
 
 
 def refile(tx: Transaction, changed: Sequence[Effect]) -> None:
@@ -179,6 +186,7 @@ def fixed_columns(effect: Effect) -> dict[str, Any]:
         "run": effect.run,
         "created_at": to_micros(effect.created_at),
         "provider": effect.provider,
+        "account": effect.tenant and Account.rendered(effect.provider, effect.account).id,
         "subject": effect.subject,
         "resource": effect.resource,
         "resource_hash": effect.resource_hash,
@@ -194,7 +202,8 @@ def fixed_columns(effect: Effect) -> dict[str, Any]:
 
 
 FIXED_FIELDS = frozenset(
-    {"ref", "provider", "subject", "resource", "charge", "admitted_at", "rejected_at", "erased"}
+    {"ref", "provider", "account", "subject", "resource", "charge"}
+    | {"admitted_at", "rejected_at", "erased"}
 )
 """When one of these fields changes, `refile` must be called as well as `store`."""
 
@@ -228,9 +237,7 @@ def situation_columns(effect: Effect, settings: TypeSettings) -> dict[str, Any]:
 def _changing_columns(revision: Revision) -> dict[str, Any]:
     effect, settings, plan, postponed, head = revision
     return status_columns(effect, settings) | {
-        "queue": queues.name_of(schedule.queue_for(plan.operation, effect, settings))
-        if plan.operation
-        else None,
+        "queue": queues.name_of(queue) if (queue := revision.queue) else None,
         "due_at": to_micros(plan.due_at),
         "postponed": postponed,
         "alarm_at": to_micros(plan.alarm_at),
@@ -238,6 +245,14 @@ def _changing_columns(revision: Revision) -> dict[str, Any]:
         "head": head,
         "document": formats.encode(history.EFFECT_JSON, effect),
     }
+
+
+def _entries(revisions: Sequence[Revision]) -> list[lines.Entry]:
+    soonest: dict[Queue, datetime] = {}
+    for each in revisions:
+        if each.effect.tenant and (queue := each.queue) and (due_at := each.plan.due_at):
+            soonest[queue] = min(due_at, soonest.get(queue, due_at))
+    return [lines.Entry(queue, due_at) for queue, due_at in soonest.items()]
 
 
 def _load(tx: Transaction, query: Query, wanted: Collection[str], lock: bool) -> list[Stored]:

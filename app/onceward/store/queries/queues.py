@@ -1,17 +1,37 @@
 """Finding the effects whose time has come. Rows that another node holds are skipped."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, false, func, insert, or_, select, text, update
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    String,
+    TextClause,
+    and_,
+    bindparam,
+    delete,
+    false,
+    func,
+    insert,
+    or_,
+    select,
+    text,
+    true,
+    update,
+)
 
+from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery.schedule import Lane, Queue
-from onceward.store.engine.database import Query, Transaction
-from onceward.store.tables import DependencyRow, EffectRow, WakeupRow, table_of
+from onceward.store.engine.database import AnyRow, Query, Transaction
+from onceward.store.tables import DependencyRow, EffectRow, LineEntryRow, WakeupRow, table_of
 from onceward.store.times import from_micros, to_micros
 
 effects, dependencies, wakeups = table_of(EffectRow), table_of(DependencyRow), table_of(WakeupRow)
+entries = table_of(LineEntryRow)
 column = effects.c
 
 
@@ -23,6 +43,15 @@ class Due(NamedTuple):
     head: str
 
 
+class Heads(NamedTuple):
+    """The queues of no tenant, each with the time at which its first effect is due."""
+
+    queues: dict[Queue, datetime]
+    tenants_have_work: bool
+
+
+_OF_TENANT = "tenant/"
+"""It begins the name of a tenant's queue. In any collation it sorts after every lane's name."""
 # This query jumps through the index from one queue to the next, so long queues do not slow it.
 _HEADS = """
     WITH RECURSIVE heads(queue) AS (
@@ -30,24 +59,22 @@ _HEADS = """
         UNION ALL
         SELECT (SELECT min(queue) FROM onceward_effects
                 WHERE due_at IS NOT NULL AND queue > heads.queue)
-        FROM heads WHERE heads.queue IS NOT NULL
+        FROM heads WHERE heads.queue {goes_on}
     )
     SELECT queue, (SELECT min(due_at) FROM onceward_effects
-                   WHERE due_at IS NOT NULL AND queue = heads.queue {})
+                   WHERE due_at IS NOT NULL AND queue = heads.queue {but_skipped})
     FROM heads WHERE queue IS NOT NULL
 """
-_ALL_HEADS = text(_HEADS.format(""))
-_HEADS_BUT_SKIPPED = text(_HEADS.format("AND id NOT IN :skipped")).bindparams(
-    bindparam("skipped", expanding=True)
-)
 _TAKE = (
     select(column.id, column.document, column.head)
     .limit(bindparam("most"))
     .with_for_update(skip_locked=True)
 )
-_DUE = _TAKE.where(column.queue == bindparam("name"), column.due_at <= bindparam("now")).order_by(
-    column.due_at
-)
+_DUE = _TAKE.where(column.due_at <= bindparam("now")).order_by(column.due_at)
+_DUE_IN_ONE = _DUE.where(column.queue == bindparam("name"))
+_NAMED = func.unnest(bindparam("names", type_=ARRAY(String))).table_valued("name").render_derived()
+_FIRST = _DUE.where(column.queue == _NAMED.c.name).lateral()
+_DUE_IN_EACH = select(_NAMED.c.name, _FIRST).join_from(_NAMED, _FIRST, true())
 _ALARMED = _TAKE.where(column.alarm_at <= bindparam("now")).order_by(column.alarm_at)
 _WOKEN = (
     _TAKE.add_columns(wakeups.c.position)
@@ -68,43 +95,65 @@ _WAKE_DEPENDANTS = (
 
 
 def name_of(queue: Queue) -> str:
-    """The tenant follows the lane, since a principal's name may hold any character."""
-    lane = f"{queue.lane}/{queue.tenant}" if queue.tenant else queue.lane
-    return "\t".join((lane, queue.provider, queue.type, queue.principal))
+    """The principal comes last, since its name may hold any character."""
+    name = "\t".join((queue.lane, queue.provider, queue.type, queue.principal))
+    return f"{_OF_TENANT}{queue.tenant}/{name}" if queue.tenant else name
 
 
-def _named(name: str) -> Queue:
-    start, provider, type, principal = name.split("\t", 3)
-    lane, _, tenant = start.partition("/")
-    return Queue(Lane(lane), provider, type, principal, tenant or None)
+def named(name: str) -> Queue:
+    tenant = None
+    if name.startswith(_OF_TENANT):
+        _, tenant, name = name.split("/", 2)
+    lane, provider, type, principal = name.split("\t", 3)
+    return Queue(Lane(lane), provider, type, principal, tenant)
 
 
 def heads(tx: Transaction) -> dict[Queue, datetime]:
-    """Every queue that has work, with the time at which its first effect is due."""
-    found, skipped = {}, _skipped(tx)
-    rows = (
-        tx.execute(_HEADS_BUT_SKIPPED, {"skipped": skipped}) if skipped else tx.execute(_ALL_HEADS)
+    """Every queue that has work, with the time at which its first effect is due.
+
+    It takes time in proportion to the tenants that have work, so a claim does without it.
+    """
+    return {named(name): from_micros(at) for name, at in _walk(tx, "IS NOT NULL") if at is not None}
+
+
+def heads_of_no_tenant(tx: Transaction) -> Heads:
+    """The walk stops at the first queue of a tenant."""
+    found = {named(name): due_at for name, due_at in _walk(tx, f"< '{_OF_TENANT[0]}'")}
+    return Heads(
+        {each: from_micros(at) for each, at in found.items() if at is not None and not each.tenant},
+        any(each.tenant for each in found),
     )
-    for name, due_at in rows:
-        if due_at is not None:
-            found[_named(name)] = from_micros(due_at)
-    return found
+
+
+def place_of(tx: Transaction, id: str) -> dict[Queue, datetime]:
+    """The queue that this effect is in, if any, with the time at which the effect is due."""
+    query = select(column.queue, column.due_at).where(column.id == id, column.due_at.is_not(None))
+    return {named(name): from_micros(due_at) for name, due_at in tx.execute(query)}
 
 
 def take_due(
     tx: Transaction,
-    queue: Queue,
-    most: int,
+    shares: Mapping[Queue, int],
     only: str | None = None,
-    resources: Collection[str] = ("*",),
-) -> list[Due]:
-    """Takes only effects whose resource matches one of the patterns in `resources`."""
-    query = _narrowed(tx, _DUE, only)
-    if "*" not in resources:
-        matches = (tx.dialect.glob(column.resource, pattern) for pattern in resources)
-        query = query.where(or_(false(), *matches))
-    wanted = {"name": name_of(queue), "now": to_micros(tx.now), "most": most}
-    return [Due(*row) for row in tx.execute(query, wanted).all()]
+    worker: Principal | None = None,
+) -> dict[Queue, list[Due]]:
+    """Takes up to its share from each queue. A worker gets only the resources in its scopes."""
+    taken = {name_of(queue): list[Due]() for queue in shares}
+    now, together = to_micros(tx.now), defaultdict[int, list[str]](list)
+    for name, (queue, most) in zip(taken, shares.items(), strict=True):
+        query = _narrowed(tx, _DUE_IN_ONE, only)
+        if worker and "*" not in (resources := worker.resources_of(queue.type)):
+            matches = (tx.dialect.glob(column.resource, pattern) for pattern in resources)
+            query = query.where(or_(false(), *matches))
+        if queue.tenant and query is _DUE_IN_ONE and tx.dialect.has_lateral_joins:
+            together[most].append(name)
+        else:
+            rows = tx.execute(query, {"name": name, "now": now, "most": most}).all()
+            taken[name] += (Due(*row) for row in rows)
+    for most, names in together.items():
+        for name, *row in tx.execute(_DUE_IN_EACH, {"names": names, "now": now, "most": most}):
+            taken[name].append(Due(*row))
+    return dict(zip(shares, taken.values(), strict=True))
 
 
 def take_alarmed(tx: Transaction, most: int, only: str | None = None) -> list[Due]:
@@ -135,10 +184,22 @@ def wake_dependants(tx: Transaction, ids: Collection[str]) -> bool:
 
 
 def make_due_now(tx: Transaction, tenant: str | None = None) -> None:
-    """Makes postponed work due again, all or one tenant's, as what it waited for has changed."""
-    now = to_micros(tx.now)
-    change = update(effects).where(column.due_at > now, column.postponed).values(due_at=now)
-    tx.execute(change.where(column.tenant == tenant) if tenant else change)
+    """Makes postponed or held work due again, since what it waited for may have changed."""
+    now, entry = to_micros(tx.now), entries.c
+    postponed = update(effects).where(column.due_at > now, column.postponed)
+    head = func.coalesce(first_due(entry.queue).scalar_subquery(), 0)
+    is_late = and_(entry.check_at > now, entry.check_at > head)
+    held = update(entries).where(or_(entry.check_at.is_(None), is_late))
+    if tenant:
+        own = select(entry.queue).where(entry.tenant == tenant)
+        postponed, held = postponed.where(column.queue.in_(own)), held.where(entry.tenant == tenant)
+    tx.execute(postponed.values(due_at=now))
+    tx.execute(held.values(check_at=now, held_by=None))
+
+
+def first_due(queue: ColumnElement[str]) -> Query:
+    """A subquery for the time at which a queue's first effect is due."""
+    return select(func.min(column.due_at)).where(column.due_at.is_not(None), column.queue == queue)
 
 
 def set_aside(tx: Transaction, id: str, until: datetime) -> None:
@@ -153,11 +214,24 @@ def forget_wakeups(tx: Transaction, id: str) -> None:
     tx.execute(delete(wakeups).where(wakeups.c.effect == id))
 
 
-def _skipped(tx: Transaction) -> list[str]:
-    return [id for id, until in tx.skipped.copy().items() if until > tx.now]
+def skipped(tx: Transaction) -> dict[str, datetime]:
+    """The effects that this process leaves alone, each until the given time."""
+    return {id: until for id, until in tx.skipped.copy().items() if until > tx.now}
+
+
+def _walk(tx: Transaction, goes_on: str) -> Sequence[AnyRow]:
+    if ids := list(skipped(tx)):
+        return tx.execute(_heads(goes_on, but_skipped=True), {"skipped": ids}).all()
+    return tx.execute(_heads(goes_on, but_skipped=False)).all()
+
+
+@cache
+def _heads(goes_on: str, *, but_skipped: bool) -> TextClause:
+    query = text(_HEADS.format(goes_on=goes_on, but_skipped="AND id NOT IN :skipped" * but_skipped))
+    return query.bindparams(bindparam("skipped", expanding=True)) if but_skipped else query
 
 
 def _narrowed(tx: Transaction, query: Query, only: str | None) -> Query:
-    if skipped := _skipped(tx):
-        query = query.where(column.id.not_in(skipped))
+    if ids := list(skipped(tx)):
+        query = query.where(column.id.not_in(ids))
     return query.where(column.id == only) if only else query

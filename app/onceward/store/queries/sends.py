@@ -7,6 +7,7 @@ from sqlalchemy import BigInteger, ColumnElement, func, literal, not_, or_, sele
 
 from onceward.domain.delivery.schedule import Queue
 from onceward.store.engine.database import Transaction
+from onceward.store.queries.extents import among
 from onceward.store.queries.queues import column, name_of
 from onceward.store.times import to_micros
 
@@ -36,7 +37,7 @@ def count_expiring(
 
 
 def _waiting(queues: Collection[Queue], due_by: datetime) -> list[ColumnElement[bool]]:
-    return [column.queue.in_([*map(name_of, queues)]), column.due_at <= _micros(due_by)]
+    return [among(column.queue, [*map(name_of, queues)]), column.due_at <= _micros(due_by)]
 
 
 def _micros(moment: datetime) -> ColumnElement[int]:

@@ -1,15 +1,17 @@
 """Workers' tickets. Lock a ticket before its effect."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, delete, select
 
+from onceward.domain.delivery.slots import Pool, Slot
 from onceward.domain.delivery.tickets import Ticket
 from onceward.store.engine import formats
 from onceward.store.engine.database import Query, Transaction
-from onceward.store.tables import TicketRow, table_of
+from onceward.store.tables import EffectRow, TicketRow, table_of
 from onceward.store.times import to_micros
 
 tickets = table_of(TicketRow)
@@ -26,7 +28,9 @@ _OF_CLAIM = _DOCUMENTS.where(column.claim == bindparam("key")).order_by(column.i
 _KNOWN_CLAIMS = select(column.claim).where(column.claim.in_(_wanted))
 _IS_OFFER = column.claim.is_(None)
 _OFFERS = _DOCUMENTS.where(*_OPEN_OF_PROVIDER, _IS_OFFER).order_by(column.open_until, column.id)
-_HELD = select(column.sends, func.count()).where(*_OPEN_OF_PROVIDER).group_by(column.sends)
+_effects = table_of(EffectRow).c
+_TENANT = select(_effects.tenant).where(_effects.id == column.effect).scalar_subquery()
+_HELD = select(column.sends, _TENANT).where(*_OPEN_OF_PROVIDER)
 _OUTLIVED = (
     select(column.id)
     .where(column.forget_at.is_not(None), column.forget_at < bindparam("now"))
@@ -51,10 +55,10 @@ def offers(tx: Transaction, provider: str) -> list[Ticket]:
     return _load(tx, _OFFERS, name=provider, now=to_micros(tx.now))
 
 
-def count_open(tx: Transaction, provider: str) -> dict[bool, int]:
-    """How many slots are taken, by whether they are for sends."""
+def count_open(tx: Transaction, provider: str) -> Counter[Slot]:
+    """The provider's slots that tickets hold."""
     rows = tx.execute(_HELD, {"name": provider, "now": to_micros(tx.now)})
-    return {bool(sends): count for sends, count in rows}
+    return Counter(Slot(Pool(provider, sends), tenant) for sends, tenant in rows)
 
 
 def add(tx: Transaction, new: Iterable[Ticket]) -> None:

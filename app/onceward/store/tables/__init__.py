@@ -16,8 +16,10 @@ from onceward.store.tables.authority import (
 )
 from onceward.store.tables.base import Row, metadata, table_of
 from onceward.store.tables.delivery import (
+    TROUBLED,
     AvailabilityRow,
     LimiterRow,
+    LineEntryRow,
     MeterRow,
     ThrottleRow,
     TicketRow,
@@ -50,6 +52,7 @@ __all__ = [
     "FINISHED",
     "HOUR_CREATED",
     "KEPT_REFUSAL",
+    "TROUBLED",
     "AppliedFileRow",
     "AvailabilityRow",
     "BudgetLineRow",
@@ -62,6 +65,7 @@ __all__ = [
     "GroupStepRow",
     "KeptFormRow",
     "LimiterRow",
+    "LineEntryRow",
     "MembershipRow",
     "MeterRow",
     "PacerRow",

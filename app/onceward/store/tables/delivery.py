@@ -1,9 +1,19 @@
 """What dispatchers and workers keep between them."""
 
-from sqlalchemy import Index
+from sqlalchemy import Index, false
 from sqlmodel import Field
 
-from onceward.store.tables.base import Row, big_integer, index_where_set, long_text, serial
+from onceward.store.tables.base import (
+    Row,
+    big_integer,
+    index_where,
+    index_where_set,
+    long_text,
+    serial,
+)
+
+# A query must repeat this word for word, or SQLite will not use its index.
+TROUBLED = "troubled"
 
 
 class WakeupRow(Row, table=True):
@@ -15,18 +25,46 @@ class WakeupRow(Row, table=True):
     effect: str
 
 
+class LineEntryRow(Row, table=True):
+    """A tenant's queue that has work. A queue may have several entries, until a claim reads it."""
+
+    __tablename__ = "onceward_lines"
+    __table_args__ = (
+        index_where_set("lines_order", "line", "check_at", "position", column="check_at"),
+        Index("onceward_lines_tenant", "tenant", "check_at"),
+        index_where_set("lines_held", "held_by", column="held_by"),
+    )
+
+    position: int = serial()
+    line: str
+    queue: str
+    type: str
+    principal: str
+    tenant: str
+    check_at: int | None = big_integer()
+    """When a claim should next read the queue. It is null while the queue is paused."""
+    held_by: str | None
+    """The key of the account that has put `check_at` off."""
+
+
 class LimiterRow(Row, table=True):
     __tablename__ = "onceward_gates"
+    __table_args__ = (index_where("gates_troubled", "provider", holds=TROUBLED),)
 
     provider: str = Field(primary_key=True)
+    """An account's `key`, which is the provider's name unless the provider reads the tenant."""
     document: str = long_text()
+    troubled: bool = Field(sa_column_kwargs={"server_default": false()})
+    """Whether it is a tenant's account, and was not well when it was stored."""
 
 
 class AvailabilityRow(Row, table=True):
     __tablename__ = "onceward_availability"
+    __table_args__ = (index_where("availability_troubled", "provider", holds=TROUBLED),)
 
     provider: str = Field(primary_key=True)
     document: str = long_text()
+    troubled: bool = Field(sa_column_kwargs={"server_default": false()})
 
 
 class TicketRow(Row, table=True):

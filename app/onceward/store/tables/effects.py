@@ -47,8 +47,17 @@ class EffectRow(Row, table=True):
         index_where_set("effects_subject", "subject", column="subject"),
         index_where_set(
             "effects_backlog",
-            *("situation", "provider", "type", "principal", "unit", "decimals", "situation_since"),
-            *("amount", "key_lapses_at", "alarm_at", "owner", "position"),
+            *(
+                "situation",
+                "provider",
+                "type",
+                "principal",
+                "tenant",
+                "account",
+                "unit",
+                "decimals",
+            ),
+            *("situation_since", "amount", "key_lapses_at", "alarm_at", "owner", "position"),
             column="situation",
         ),
         Index(
@@ -78,6 +87,8 @@ class EffectRow(Row, table=True):
     created_at: int = big_integer()
 
     provider: str
+    account: str | None
+    """For a tenant's effect: the `id` that its account has if its provider reads the tenant."""
     subject: str | None
     resource: str
     resource_hash: str

@@ -1,6 +1,8 @@
 """The backlog's counts and sums. One index holds all that they read, in the order they group by."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
@@ -26,29 +28,39 @@ class Size(NamedTuple):
     """All of them were accepted, and only wait for evidence."""
 
 
-def parts(
-    tx: Transaction, viewer: Principal, filters: Filters
-) -> Iterator[tuple[str, Situation, Figures]]:
-    """The figures of each provider and situation, in several parts that are yet to be added."""
+class Part(NamedTuple):
+    """Some of the effects of one provider and situation."""
+
+    provider: str
+    situation: Situation
+    figures: Figures
+    by_tenant: Counter[str]
+
+
+def parts(tx: Transaction, viewer: Principal, filters: Filters) -> Iterator[Part]:
+    """The parts are yet to be added. Their number does not grow with that of the tenants."""
     shown = situation(tx)
     query = (
         select(
-            *(column.situation, column.provider, column.unit, column.decimals),
             # An obstacle covers a whole group or none of it, so the group has one situation.
-            func.min(shown).label("shown"),
-            func.count().label("effects"),
-            *halves_of(column.amount),
-            func.min(column.situation_since).label("since"),
-            first_key_lapse(tx).label("key_lapses_at"),
-            func.min(column.alarm_at).label("alarm_at"),
-            func.count().filter(column.alarm_at <= to_micros(tx.now + SOON)).label("alarms"),
+            *(column.provider, func.min(shown), column.situation, column.unit, column.decimals),
+            *(column.tenant, func.count(), *halves_of(column.amount)),
+            *(func.min(column.situation_since), first_key_lapse(tx), func.min(column.alarm_at)),
+            func.count().filter(column.alarm_at <= to_micros(tx.now + SOON)),
         )
         .where(_IS_INDEXED, shown.is_not(None), *matching(tx, viewer, filters))
         .group_by(column.situation, column.provider, column.type, column.principal)
-        .group_by(column.unit, column.decimals)
+        .group_by(column.tenant, column.account, column.unit, column.decimals)
     )
-    for row in tx.execute(query):
-        yield row.provider, Situation(row.shown), _figures(row)
+    alike = defaultdict[tuple[Any, ...], list[Sequence[Any]]](list)
+    for row in tx.execute(query).all():
+        alike[tuple(row[:5])].append(row[5:])
+    for (provider, name, stored, unit, decimals), groups in alike.items():
+        by_tenant = Counter[str]()
+        for tenant, count, *_ in groups:
+            if tenant:
+                by_tenant[tenant] += count
+        yield Part(provider, Situation(name), _figures(stored, unit, decimals, groups), by_tenant)
 
 
 def size(tx: Transaction, viewer: Principal) -> Size:
@@ -63,14 +75,22 @@ def owners(tx: Transaction, viewer: Principal) -> set[str]:
     return set(tx.execute(query).scalars())
 
 
-def _figures(row: Any) -> Figures:
-    charge = charge_from(row.unit, row.decimals, row.high, row.low)
-    expires = row.situation in EXPIRING and row.alarm_at
+def _figures(
+    stored: str, unit: str | None, decimals: int | None, groups: Sequence[Sequence[Any]]
+) -> Figures:
+    _, counts, highs, lows, sinces, key_lapses, alarms, alarms_soon = zip(*groups, strict=True)
+    charge = charge_from(unit, decimals, sum(highs), sum(lows))
+    expires_at = _earliest(alarms) if stored in EXPIRING else None
     return Figures(
-        count=row.effects,
+        count=sum(counts),
         totals=(charge,) if charge else (),
-        since=from_micros(row.since),
-        key_lapses_at=from_micros(row.key_lapses_at) if row.key_lapses_at else None,
-        expires_at=from_micros(row.alarm_at) if expires else None,
-        expiring=row.alarms if expires else 0,
+        since=_earliest(sinces),
+        key_lapses_at=_earliest(key_lapses),
+        expires_at=expires_at,
+        expiring=sum(alarms_soon) if expires_at else 0,
     )
+
+
+def _earliest(times: Sequence[int | None]) -> datetime | None:
+    micros = min(filter(None, times), default=None)
+    return from_micros(micros) if micros else None

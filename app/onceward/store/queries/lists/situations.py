@@ -5,10 +5,12 @@ from sqlalchemy import ColumnElement, and_, case, null, select, true
 from onceward.contract.operating.situations import Situation
 from onceward.domain.views.situations import GRACE, HELD, QUEUED, Obstacle
 from onceward.store.engine.database import Transaction
+from onceward.store.queries.extents import among, within
 from onceward.store.tables import EffectRow, table_of
 from onceward.store.times import to_micros
 
-column = table_of(EffectRow).c
+effects = table_of(EffectRow)
+column = effects.c
 
 
 def situation(tx: Transaction) -> ColumnElement[str | None]:
@@ -40,8 +42,5 @@ def is_in(tx: Transaction, wanted: Situation, provider: str | None) -> ColumnEle
 
 
 def _covers(tx: Transaction, obstacle: Obstacle) -> ColumnElement[bool]:
-    return and_(
-        column.provider == obstacle.provider if obstacle.provider else true(),
-        tx.dialect.glob(column.type, obstacle.type) if obstacle.type else true(),
-        column.principal == obstacle.principal if obstacle.principal else true(),
-    )
+    at_accounts = among(column.account, obstacle.accounts) if obstacle.accounts else true()
+    return and_(within(tx, obstacle.extent, effects), at_accounts)
