@@ -5,12 +5,16 @@ from datetime import datetime, timedelta
 from typing import Protocol
 
 from onceward.contract.vocabulary import ObservationKind
-from onceward.domain.delivery.calls import Observation, Reading
+from onceward.domain.delivery.calls import CredentialFault, Observation, Reading
 from onceward.domain.delivery.health_signs import HealthSigns
 from onceward.domain.tenants.accounts import Account, OfTenants
 
 LONGEST_SHARED_WAIT = timedelta(hours=1)
 MAX_COOLDOWN_DOUBLINGS = 4
+# A first refusal may only mean that a token has run out, and the next call gets a new one.
+FAILURES_FOR_CREDENTIALS = 2
+COOLDOWN_FOR_CREDENTIALS = timedelta(seconds=5)
+"""It applies with no breaker, since these attempts are not counted and must still be spaced."""
 # Sends may run this far behind their slots, so that a late wake-up does not lower the rate.
 RATE_SLACK = timedelta(milliseconds=50)
 
@@ -49,6 +53,8 @@ class ProviderLimiter:
     probe_at: datetime | None = None
     """While the breaker is open: when one send may test the provider."""
     probes: int = 0
+    refuses_credentials: bool = False
+    """Whether the latest attempt failed for that reason, and so did not count."""
     signs: HealthSigns = field(default_factory=HealthSigns)
 
     @property
@@ -61,7 +67,7 @@ class ProviderLimiter:
         if self.next_slot_at:
             self.next_slot_at = self.next_slot_at - self.spacing + spacing if rate else None
         self.spacing = spacing
-        if not breaker:
+        if self._cooldown(breaker) is None:
             self.probes, self.probe_at = 0, None
 
     def opens_at(self, now: datetime) -> datetime:
@@ -87,9 +93,11 @@ class ProviderLimiter:
         if self.probe_at and sends:
             self.probes += 1
             doublings = min(self.probes, MAX_COOLDOWN_DOUBLINGS)
-            self.probe_at = now + breaker.cooldown * 2**doublings if breaker else None
+            cooldown = self._cooldown(breaker)
+            self.probe_at = None if cooldown is None else now + cooldown * 2**doublings
 
     def learn(self, seen: Observation, breaker: Breaker | None, now: datetime) -> None:
+        self.refuses_credentials = seen.credentials is CredentialFault.REFUSED
         if not is_failure(seen):
             # Beside an acceptance, `Retry-After` only says when to poll for that one result.
             self.failures, self.probes, self.probe_at = 0, 0, None
@@ -97,14 +105,21 @@ class ProviderLimiter:
         if seen.retry_after:
             self.shut_until = _extended(self.shut_until, seen.retry_after, now)
         self.failures += 1
-        if breaker and self.failures >= breaker.failures and not self.probe_at:
-            self.probe_at = now + breaker.cooldown
+        is_down = breaker and self.failures >= breaker.failures
+        is_locked = self.refuses_credentials and self.failures >= FAILURES_FOR_CREDENTIALS
+        if (is_down or is_locked) and not self.probe_at:
+            self.probe_at = now + (breaker.cooldown if breaker else COOLDOWN_FOR_CREDENTIALS)
 
     def hold_reads(self, wait: timedelta, now: datetime, *, precedes_send: bool) -> None:
         """A precondition read before an attempt is queued as a send, so sends must wait too."""
         self.reads_shut_until = _extended(self.reads_shut_until, wait, now)
         if precedes_send:
             self.shut_until = _extended(self.shut_until, wait, now)
+
+    def _cooldown(self, breaker: Breaker | None) -> timedelta | None:
+        if breaker:
+            return breaker.cooldown
+        return COOLDOWN_FOR_CREDENTIALS if self.refuses_credentials else None
 
     def _slot(self, now: datetime) -> datetime:
         if self.next_slot_at and self.next_slot_at >= now - RATE_SLACK:

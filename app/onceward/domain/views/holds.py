@@ -93,6 +93,11 @@ def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waitin
         # The operator's reason is left out, since agents may not read pauses.
         yield Waiting(reason=Reason.PAUSE, message="An operator has paused its sending.")
     limiter = conditions.account_of(effect).limiter
+    why_breaker_is_open = (
+        f"The provider {provider} refuses the credentials. Only an occasional trial is sent."
+        if limiter.refuses_credentials
+        else f"Calls to {provider} keep failing: its breaker is open."
+    )
     for reason, until, message in (
         (
             Reason.RETRY_AFTER,
@@ -102,7 +107,7 @@ def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waitin
         (
             Reason.BREAKER,
             limiter.probe_at,
-            f"Calls to {provider} keep failing: its breaker is open.",
+            why_breaker_is_open,
         ),
         (Reason.RATE, limiter.next_slot_at, f"Sends to {provider} are limited by its rate."),
         (Reason.NOT_BEFORE, effect.not_before, "It was proposed for a later time."),

@@ -34,6 +34,8 @@ def diagnose(state: AccountState, now: datetime) -> Diagnosis:
     limiter, unavailable = state
     signs, latest = limiter.signs, limiter.signs.failures or limiter.signs.failed_reads
     failed = _in_a_row(limiter.failures, "send", "failed")
+    if limiter.refuses_credentials:
+        failed += " The provider refuses the credentials, so replace them."
     if unavailable:
         return Diagnosis(Health.UNAVAILABLE, unavailable)
     if limiter.probe_at:

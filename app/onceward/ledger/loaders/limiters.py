@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from onceward.catalog.spec.providers import Breaker, Rate
-from onceward.domain.delivery.calls import Finding, Inspection, Observation
+from onceward.domain.delivery.calls import CredentialFault, Finding, Inspection, Observation
 from onceward.domain.delivery.limiter import ProviderLimiter, is_failure, shared_wait
 from onceward.domain.effect.model import Effect
 from onceward.domain.tenants.accounts import Account
@@ -117,7 +117,9 @@ def update_limiters(uow: UnitOfWork, reports: Sequence[Report]) -> None:
         if not isinstance(answer, Observation) and (duration := shared_wait(answer)):
             waits.append(_ReadWait(account, duration, report.job.precedes_send))
         # A call that never began says nothing of its provider.
-        is_of_send = isinstance(answer, Observation) and answer is not NOT_STARTED
+        is_of_send = isinstance(answer, Observation) and not (
+            answer is NOT_STARTED or answer.credentials is CredentialFault.MISSING
+        )
         is_of_precondition = isinstance(answer, Inspection) and not answer.is_of_pin
         if not isinstance(answer, Finding) and (is_of_send or is_of_precondition):
             answers.append(_Answer(account, effect, answer))
