@@ -86,5 +86,6 @@ def test_the_tenant_is_shown_only_where_an_effect_has_one(service, shell, names,
         shell("operator", f"effects export {tmp_path}/{shown}.csv {flag}")
         [row] = csv.DictReader((tmp_path / f"{shown}.csv").read_text().splitlines())
         assert row.get("tenant") == shown
+    assert names[0] in shell("operator", "effects summary --by tenant").out
     bulk = f"bulk acknowledge --tenant {names[1]} --plan {tmp_path}/p --reason x --dry-run --json"
     assert [each["tenant"] for each in shell("operator", f"effects {bulk}").json] == [names[1]]

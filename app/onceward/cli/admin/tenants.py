@@ -95,7 +95,8 @@ def _report(tenant: "Tenant", as_json: bool) -> None:
 
 
 def _row(tenant: "Tenant") -> tuple[str | None, ...]:
-    return tenant.name, "disabled" if tenant.disabled else "enabled", moment(tenant.created_at)
+    status = "erased" if tenant.erased else "disabled" if tenant.disabled else "enabled"
+    return tenant.name, status, moment(tenant.created_at)
 
 
 app.command()(tenant_data.export)

@@ -54,7 +54,7 @@ def list_effects(
 def summary(
     filter_flags: FilterFlags,
     by: Annotated[
-        Literal["state", "outcome", "type", "provider", "owner", "next_step"],
+        Literal["state", "outcome", "type", "provider", "tenant", "owner", "next_step"],
         typer.Option(help="What to group by."),
     ] = "state",
     as_json: AsJson = False,
