@@ -32,7 +32,9 @@ _ENVIRONMENT = Environment(
 )
 _ENVIRONMENT.globals |= {"State": State, "Outcome": Outcome, "NextStep": NextStep}
 _ENVIRONMENT.tests |= {"asserted": wording.is_asserted, "brief": wording.is_brief}
-_ENVIRONMENT.tests["reader_of_configs"] = lambda who: may_read(who.roles, who.scopes)
+_ENVIRONMENT.tests["reader_of_configs"] = lambda who: (
+    not who.tenants and may_read(who.roles, who.scopes)
+)
 _ENVIRONMENT.filters |= {
     "clipped": display.clipped,
     "clock": wording.clock,

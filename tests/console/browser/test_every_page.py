@@ -76,6 +76,8 @@ def live(start_live):
 @pytest.fixture
 def waiting(live, provider):
     """Effects that are done, in doubt, refused, paused and pending. Returns the pending ones."""
+    tenant, variables = "W" * 63, {"vars": {"account": "acct_1"}}
+    httpx.put(f"{live.url}/v1/tenants/{tenant}", json=variables, headers=live.headers("admin"))
     agent = live.client("agent")
     provider.script("lost", Reply(drop=True))
     provider.script("refused", Reply(apply=False, status=400))
@@ -100,6 +102,8 @@ def test_every_page_is_accessible_and_fits(page, live, waiting):
     sign_in(page, tour.root, live.enrol(PERSON, "approver", "operator"))
     for path in ("", "/effects?q=ada", "/effects?q=nothing", "/overview", "/pace?provider=billing"):
         tour.visit(path)
+    tour.visit("/tenants")
+    tour.visit("/overview?tenant=nobody", 422)
     tour.visit("/nowhere", 404)
     tour.visit("/terminal", 403)
     tour.visit("/group-steps/new?step=reconcile&needs_operator=true")

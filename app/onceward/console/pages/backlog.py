@@ -13,6 +13,7 @@ from onceward.contract.validation import validated
 from onceward.contract.vocabulary import Role
 from onceward.ledger.groups.control import list_started
 from onceward.ledger.queries.backlog import choices, read_backlog
+from onceward.ledger.queries.viewer import known_tenant
 
 routes = signed_in_router()
 
@@ -20,8 +21,10 @@ routes = signed_in_router()
 @routes.get("/backlog")
 async def show(context: Context) -> Response:
     given = context.query("tenant", "provider", "type", "principal", "owner", "since", "until")
-    backlog, problem = None, None
+    tenant, backlog, problem = None, None, None
     try:
+        if "tenant" in given:
+            given["tenant"] = tenant = await context.call(known_tenant, str(given["tenant"]))
         backlog = await context.call(read_backlog, validated(BacklogQuery, given | {"strict": "1"}))
     except Invalid as mistake:
         problem = mistake.problem
@@ -37,5 +40,5 @@ async def show(context: Context) -> Response:
         operates=Role.OPERATOR in context.viewer.identity.roles,
         running=[each for each in started.items if each.status is Status.RUNNING],
         **await group_steps.section(context),
-        **await pauses.sections(context),
+        **await pauses.sections(context, tenant),
     )

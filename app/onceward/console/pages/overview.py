@@ -28,9 +28,10 @@ async def show_overview(context: Context) -> Response:
             tenant = await context.call(known_tenant, typed)
         except Invalid as mistake:
             refusal = refusal_of(mistake.problem, "tenant")
-    chosen = {"period": period, "typed": typed, "tenant": tenant, "refusal": refusal}
+    chosen = {"period": period, "typed": typed, "refusal": refusal}
     if refusal:
-        return await context.page("tenants/unknown", refusal.status, **chosen)
+        return await context.page("tenants/unknown", refusal.status, tenant=None, **chosen)
+    sections = await pauses.sections(context, tenant)
     if tenant:
         context.confine_to(tenant)
     shares = validated(BudgetQuery, {"limit": _BUDGETS_SHOWN, **given})
@@ -46,5 +47,5 @@ async def show_overview(context: Context) -> Response:
         chart=chart.draw(period, now, slices),
         budgets=await context.call(budgets.list_budgets, shares),
         **chosen,
-        **await pauses.sections(context),
+        **sections,
     )

@@ -1,5 +1,7 @@
 """The sections on providers and pauses, which several pages include, and the forms that pause."""
 
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from onceward.console.context import PageContext
@@ -13,20 +15,24 @@ from onceward.contract.validation import validated
 from onceward.contract.vocabulary import Role
 from onceward.ledger.admin import pauses
 from onceward.ledger.queries.pacings import forecast
-from onceward.ledger.queries.pause_board import pause_board
+from onceward.ledger.queries.pause_board import Board, pause_board
 from onceward.ledger.queries.providers import provider_statuses
+from onceward.ledger.queries.viewer import known_tenant
 
-_SCOPE = ("provider", "type", "principal")
+_SCOPE = ("tenant", "provider", "type", "principal")
+_MOST_AGENTS_LISTED = 50
 
 routes = signed_in_router()
 
 
-async def sections(context: PageContext) -> dict[str, object]:
-    """The values that `providers.html` and `pauses.html` need."""
+async def sections(context: PageContext, tenant: str | None) -> dict[str, object]:
+    """The values that `providers.html` and `pauses.html` need, on a page about `tenant` or all."""
     operates = Role.OPERATOR in context.viewer.identity.roles
+    board = await context.call(pause_board) if operates else None
     return {
-        "providers": await context.call(provider_statuses),
-        "board": await context.call(pause_board) if operates else None,
+        "tenant": tenant,
+        "providers": await context.call(provider_statuses, tenant),
+        "board": _of_tenant(board, tenant) if board and tenant else board,
     }
 
 
@@ -39,7 +45,8 @@ async def choose(context: Context) -> Response:
 async def pause_chosen(context: Context) -> Response:
     try:
         if not context.filled_in(*_SCOPE):
-            raise Invalid.at("provider", "choose a provider, a type or an agent")
+            tenant = "a tenant, " * context.viewer.has_several_tenants
+            raise Invalid.at("provider", f"choose {tenant}a provider, a type or an agent")
         return await _pause(context, *_SCOPE)
     except (Invalid, Forbidden) as refusal:
         return await _choice(context, refusal.problem)
@@ -58,15 +65,35 @@ async def pause_everything(context: Context) -> Response:
         return await _confirmation(context, refusal.problem)
 
 
+def _of_tenant(board: Board, tenant: str) -> Board:
+    """Beside one tenant's figures, another's pause could be lifted by mistake."""
+    return replace(
+        board,
+        pauses=[each for each in board.pauses if each.tenant in (None, tenant)],
+        pacings=[each for each in board.pacings if each.pause.tenant in (None, tenant)],
+    )
+
+
 async def _pause(context: PageContext, *scope: str) -> Response:
     check_json(context.form)
-    await context.call(pauses.pause_once, validated(NewPause, context.filled_in("reason", *scope)))
+    given = context.filled_in("reason", *scope)
+    if "tenant" in given:
+        given["tenant"] = await context.call(known_tenant, given["tenant"])
+    await context.call(pauses.pause_once, validated(NewPause, given))
     return context.redirect("/backlog", "The pause is in force.")
 
 
 async def _choice(context: PageContext, problem: Problem | None = None) -> Response:
     refusal, board = refusal_of(problem, "reason", *_SCOPE), await context.call(pause_board)
-    return await context.page("pauses/new", refusal.status, refusal=refusal, board=board)
+    has_many_agents = context.viewer.has_several_tenants and len(board.agents) > _MOST_AGENTS_LISTED
+    return await context.page(
+        "pauses/new",
+        refusal.status,
+        refusal=refusal,
+        board=board,
+        tenant=context.form.get("tenant", context.request.query_params.get("tenant")),
+        typed=["principal"] if has_many_agents else [],
+    )
 
 
 async def _confirmation(context: PageContext, problem: Problem | None = None) -> Response:

@@ -76,8 +76,8 @@ async def pace_provider(context: Context) -> Response:
 
 
 def _of_provider(context: PageContext) -> NewPause:
-    provider = context.query("provider").get("provider", "")
-    return validated(NewPause, {"reason": _RECOVERING, "provider": provider})
+    given = context.query("provider", "tenant")
+    return validated(NewPause, {"reason": _RECOVERING, "provider": "", **given})
 
 
 def _typed_pace(context: PageContext) -> Pace:
@@ -121,6 +121,7 @@ async def _provider_page(
         refusal.status,
         refusal=refusal,
         provider=pause.provider,
+        tenant=pause.tenant,
         pace=pace,
         forecast=await context.call(forecast, pause, pace),
     )
