@@ -20,6 +20,9 @@ class Scenario:
     idempotency_key: bool = True
     # If it is set, proposals have this task and no key. It may hold the effect's `{number}`.
     task: str | None = None
+    # Only the variant with tenants reads these. The active ones propose in turn.
+    tenants: int = 0
+    active_tenants: int = 0
 
 
 @dataclass(frozen=True)

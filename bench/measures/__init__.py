@@ -18,6 +18,7 @@ from bench.measures import (
     slow_sink,
     steady_memory,
     tasks,
+    tenants,
     throughput,
     workers,
 )
@@ -43,6 +44,7 @@ ONCEWARD_ALONE = {
     "slow-sink": slow_sink,
     "cost": cost,
     "tasks": tasks,
+    "tenants": tenants,
     "gateway-read": gateway_read,
     "workers": workers,
     **LONG,

@@ -3,9 +3,10 @@
 from bench.systems.base import System
 from bench.systems.dbos import Dbos
 from bench.systems.onceward import Onceward
+from bench.systems.onceward_tenants import OncewardWithTenants
 from bench.systems.onceward_worker import OncewardWithWorker
 from bench.systems.pgqueuer import PgQueuer
 
 SYSTEMS: dict[str, type[System]] = {system.name: system for system in (Onceward, Dbos, PgQueuer)}
-VARIANTS = {OncewardWithWorker.name: OncewardWithWorker}
+VARIANTS = {variant.name: variant for variant in (OncewardWithWorker, OncewardWithTenants)}
 """These run only in the measures that name them."""

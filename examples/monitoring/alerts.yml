@@ -66,6 +66,13 @@ groups:
         annotations:
           summary: "{{ $labels.provider }} keeps failing, so its sends are held back."
 
+      - alert: OncewardTenantsHeld
+        expr: max by (job, provider, health) (onceward_accounts_in_trouble{health=~"unavailable|breaker_open"}) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} tenants' accounts at {{ $labels.provider }} are held: {{ $labels.health }}."
+
       - alert: OncewardProviderUnavailable
         expr: max by (job, provider) (onceward_provider_unavailable) == 1
         for: 5m

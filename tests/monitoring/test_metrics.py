@@ -126,6 +126,7 @@ def test_a_burst_of_scrapes_costs_no_statement(world):
 
 
 def test_the_alerts_name_real_metrics_and_labels_and_the_manual_names_every_metric(world):
+    world.configure(billing={"account": "${tenant.name}"})
     metrics = scrape(world)
     [group] = yaml.safe_load((ROOT / "examples/monitoring/alerts.yml").read_text())["groups"]
     expressions = " ".join(rule["expr"] for rule in group["rules"])

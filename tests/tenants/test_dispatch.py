@@ -7,9 +7,14 @@ from datetime import timedelta
 import pytest
 
 from onceward.demo.provider import Reply
+from onceward.dispatch import preparing
+from onceward.dispatch.preparing import Preparer
 from onceward.domain.delivery.slots import Pool, Slot
+from onceward.domain.tenants.accounts import Account
+from onceward.ledger.admin.configure import current_catalog
 from onceward.ledger.delivery.availability import Start, note_starts
 from onceward.ledger.delivery.claim import claim
+from onceward.ledger.delivery.gates import Unready
 from tests.monitoring.support import scrape
 from tests.recovery.support import declined, pause, resume
 from tests.scale.test_large_store import work_of
@@ -171,6 +176,39 @@ def test_an_account_that_is_not_ready_uses_no_attempt_and_goes_once_it_is(world)
     assert (rows(world), world.claim()) == ({"unavailable": {"acme": 1}}, [])
     world.ledger.run(note_starts, [Start(account, None, "acme")])
     assert tenants_of(world.claim()) == {"acme": 1}
+
+
+def test_a_disabled_tenants_effects_are_rejected_though_its_account_is_not_ready(world):
+    serve(world, "acme", **OWN_ACCOUNTS)
+    [held] = queue(world, "acme")
+    world.ledger.run(claim, {}, None, lambda _: False)
+    ok(world.call("admin", "POST", "/v1/tenants/acme/disable"))
+    assert world.ledger.run(claim, {}, None, lambda _: False).jobs == []
+    assert world.status(held) == ("rejected", "not_happened", "tenant_disabled")
+
+
+def test_accounts_that_keep_failing_leave_room_to_prepare_the_others(world, monkeypatch):
+    monkeypatch.setattr(preparing, "MOST_AT_ONCE", 4)
+    monkeypatch.setattr(preparing, "PREPARE_AGAIN_SECONDS", 0)
+    serve(world, **OWN_ACCOUNTS)
+    provider = world.ledger.run(current_catalog).providers["billing"]
+    client, tried = world.service.provider_client, []
+    preparer = Preparer(world.ledger, client, lambda: 0, lambda: None)
+
+    async def prepare(_):
+        tried.append(None)
+        return "its secret is missing"
+
+    async def start_together(names):
+        tried.clear()
+        for name in names:
+            preparer.start(Account("billing", name), Unready(provider, name))
+        await preparer.finish()
+        return len(tried)
+
+    monkeypatch.setattr(client, "prepare", prepare)
+    assert world.run(start_together("abcdef")) == 4
+    assert world.run(start_together("abcdxy")) == 2 + 2
 
 
 def test_staff_see_which_accounts_are_held_and_a_tenant_only_its_own(world):

@@ -25,7 +25,7 @@ from onceward.ledger.delivery.sending import Sender, target_of
 from onceward.ledger.delivery.tenant_turns import TenantTurns
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.ledger.loaders.pacers import Pacers
-from onceward.store.queries import lines, queues
+from onceward.store.queries import lines, queue_heads, queues
 from onceward.store.queries.queues import Due
 
 HELD_ELSEWHERE_WAIT = timedelta(milliseconds=20)
@@ -62,7 +62,7 @@ def claim(
     """Gives the calls to make, with their attempts recorded.
 
     `busy` counts this dispatcher's calls in flight. `only` narrows the claim to one effect.
-    `is_ready` is asked of each account's provider. If not, its effects are not touched.
+    `is_ready` is asked of each account's provider. One that is not ready uses no attempt.
     Workers' effects are taken only with a `demand`, and no others are then.
     """
     if uow.tx.hold:
@@ -128,7 +128,7 @@ def _work_for(
         )
 
     heads, tenants_have_work = (
-        (queues.place_of(uow.tx, only), False) if only else queues.heads_of_no_tenant(uow.tx)
+        (queue_heads.of_effect(uow.tx, only), False) if only else queue_heads.of_no_tenant(uow.tx)
     )
     first_due = lines.first_of_each(uow.tx) if tenants_have_work else {}
     return (

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from onceward.catalog.spec.providers import Provider
 from onceward.domain.delivery.schedule import Queue
 from onceward.domain.delivery.slots import Pool, Slot, Slots
+from onceward.domain.tenants import acting
 from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core.account_reader import account_at
 from onceward.ledger.core.unit_of_work import UnitOfWork
@@ -58,7 +59,9 @@ class Gates:
         if (key := (provider_name, tenant)) not in self._accounts:
             provider = self._uow.provider_for(provider_name, tenant)
             account = self._accounts[key] = account_at(provider_name, provider)
-            if provider and not self._is_ready(provider):
+            # A disabled tenant's sends need no credentials to be rejected.
+            is_disabled = account.id and acting.why_disabled(self._uow.tenants.get(tenant))
+            if provider and not is_disabled and not self._is_ready(provider):
                 self.unready[account] = Unready(provider, tenant if account.id else None)
         return self._accounts[key]
 

@@ -19,7 +19,7 @@ from onceward.ledger.delivery.gates import MOST_AT_ONCE, Gates
 from onceward.store.queries import lines
 from onceward.store.queries.lines import Entry
 
-FEWEST_READ = 32
+FEWEST_READ = 8
 """Some of the entries may be held or out of date, so a claim reads this many even for one slot."""
 
 

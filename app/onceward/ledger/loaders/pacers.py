@@ -25,7 +25,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.delivery.jobs import NOT_STARTED, Job, Report
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, effects, lines, queues, sends
+from onceward.store.queries import documents, effects, lines, queue_heads, sends
 
 
 @dataclass(slots=True)
@@ -127,11 +127,10 @@ def queues_of(uow: UnitOfWork, pause: Pause | NewPause) -> list[Queue]:
     them only interrupts the pacing, which is needed again afterwards.
     """
     partial = [each for each in uow.pauses if not includes(each, pause)]
+    known = lines.queues_of(uow.tx, pause.tenant) if pause.tenant else queue_heads.every(uow.tx)
     return [
         queue
-        for queue in (
-            lines.queues_of(uow.tx, pause.tenant) if pause.tenant else queues.heads(uow.tx)
-        )
+        for queue in known
         if queue.lane is not Lane.READ and covers(pause, queue) and not is_paused(partial, queue)
     ]
 

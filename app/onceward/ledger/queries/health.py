@@ -13,7 +13,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.queries.providers import Trouble, troubles_at
 from onceward.store.engine import continuity
-from onceward.store.queries import meters, queues
+from onceward.store.queries import meters, queue_heads, queues
 from onceward.store.queries.lists import overview
 from onceward.store.queries.meters import Meter
 from onceward.store.times import from_micros, to_micros
@@ -104,7 +104,7 @@ def _providers(uow: UnitOfWork) -> dict[str, ProviderHealth]:
     # One tenant's revoked key must not look like a stalled provider, or hide one.
     troubled = {(name, each.tenant) for name in troubles for each in troubles[name]}
     waits = dict.fromkeys(uow.catalog.providers, timedelta(0))
-    for queue, due_at in queues.heads(uow.tx).items():
+    for queue, due_at in queue_heads.every(uow.tx).items():
         if (queue.provider, queue.tenant) not in troubled and pool_of(queue, uow.pauses):
             waits[queue.provider] = max(waits.get(queue.provider, timedelta(0)), uow.now - due_at)
     found = {}

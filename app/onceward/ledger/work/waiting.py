@@ -10,7 +10,7 @@ from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.core.wakeups import SOON
-from onceward.store.queries import lines, queues, tickets
+from onceward.store.queries import lines, queue_heads, tickets
 
 
 class Waiter(NamedTuple):
@@ -23,7 +23,7 @@ class Waiter(NamedTuple):
 def next_work(uow: UnitOfWork, waiters: Sequence[Waiter]) -> list[timedelta]:
     """How soon each claim is worth trying. It takes no lock."""
     due = defaultdict[str, dict[str | None, datetime]](dict)
-    heads, tenants_have_work = queues.heads_of_no_tenant(uow.tx)
+    heads, tenants_have_work = queue_heads.of_no_tenant(uow.tx)
     for queue, due_at in heads.items():
         due[queue.provider][None] = min(due_at, due[queue.provider].get(None, due_at))
     for name in {waiter.provider for waiter in waiters}:

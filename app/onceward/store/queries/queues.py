@@ -1,16 +1,14 @@
 """Finding the effects whose time has come. Rows that another node holds are skipped."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import datetime
-from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import (
     ARRAY,
     ColumnElement,
     String,
-    TextClause,
     and_,
     bindparam,
     delete,
@@ -19,14 +17,13 @@ from sqlalchemy import (
     insert,
     or_,
     select,
-    text,
     true,
     update,
 )
 
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery.schedule import Lane, Queue
-from onceward.store.engine.database import AnyRow, Query, Transaction
+from onceward.store.engine.database import Query, Transaction
 from onceward.store.tables import DependencyRow, EffectRow, LineEntryRow, WakeupRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -43,28 +40,8 @@ class Due(NamedTuple):
     head: str
 
 
-class Heads(NamedTuple):
-    """The queues of no tenant, each with the time at which its first effect is due."""
-
-    queues: dict[Queue, datetime]
-    tenants_have_work: bool
-
-
-_OF_TENANT = "tenant/"
+OF_TENANT = "tenant/"
 """It begins the name of a tenant's queue. In any collation it sorts after every lane's name."""
-# This query jumps through the index from one queue to the next, so long queues do not slow it.
-_HEADS = """
-    WITH RECURSIVE heads(queue) AS (
-        SELECT min(queue) FROM onceward_effects WHERE due_at IS NOT NULL
-        UNION ALL
-        SELECT (SELECT min(queue) FROM onceward_effects
-                WHERE due_at IS NOT NULL AND queue > heads.queue)
-        FROM heads WHERE heads.queue {goes_on}
-    )
-    SELECT queue, (SELECT min(due_at) FROM onceward_effects
-                   WHERE due_at IS NOT NULL AND queue = heads.queue {but_skipped})
-    FROM heads WHERE queue IS NOT NULL
-"""
 _TAKE = (
     select(column.id, column.document, column.head)
     .limit(bindparam("most"))
@@ -97,38 +74,15 @@ _WAKE_DEPENDANTS = (
 def name_of(queue: Queue) -> str:
     """The principal comes last, since its name may hold any character."""
     name = "\t".join((queue.lane, queue.provider, queue.type, queue.principal))
-    return f"{_OF_TENANT}{queue.tenant}/{name}" if queue.tenant else name
+    return f"{OF_TENANT}{queue.tenant}/{name}" if queue.tenant else name
 
 
 def named(name: str) -> Queue:
     tenant = None
-    if name.startswith(_OF_TENANT):
+    if name.startswith(OF_TENANT):
         _, tenant, name = name.split("/", 2)
     lane, provider, type, principal = name.split("\t", 3)
     return Queue(Lane(lane), provider, type, principal, tenant)
-
-
-def heads(tx: Transaction) -> dict[Queue, datetime]:
-    """Every queue that has work, with the time at which its first effect is due.
-
-    It takes time in proportion to the tenants that have work, so a claim does without it.
-    """
-    return {named(name): from_micros(at) for name, at in _walk(tx, "IS NOT NULL") if at is not None}
-
-
-def heads_of_no_tenant(tx: Transaction) -> Heads:
-    """The walk stops at the first queue of a tenant."""
-    found = {named(name): due_at for name, due_at in _walk(tx, f"< '{_OF_TENANT[0]}'")}
-    return Heads(
-        {each: from_micros(at) for each, at in found.items() if at is not None and not each.tenant},
-        any(each.tenant for each in found),
-    )
-
-
-def place_of(tx: Transaction, id: str) -> dict[Queue, datetime]:
-    """The queue that this effect is in, if any, with the time at which the effect is due."""
-    query = select(column.queue, column.due_at).where(column.id == id, column.due_at.is_not(None))
-    return {named(name): from_micros(due_at) for name, due_at in tx.execute(query)}
 
 
 def take_due(
@@ -217,18 +171,6 @@ def forget_wakeups(tx: Transaction, id: str) -> None:
 def skipped(tx: Transaction) -> dict[str, datetime]:
     """The effects that this process leaves alone, each until the given time."""
     return {id: until for id, until in tx.skipped.copy().items() if until > tx.now}
-
-
-def _walk(tx: Transaction, goes_on: str) -> Sequence[AnyRow]:
-    if ids := list(skipped(tx)):
-        return tx.execute(_heads(goes_on, but_skipped=True), {"skipped": ids}).all()
-    return tx.execute(_heads(goes_on, but_skipped=False)).all()
-
-
-@cache
-def _heads(goes_on: str, *, but_skipped: bool) -> TextClause:
-    query = text(_HEADS.format(goes_on=goes_on, but_skipped="AND id NOT IN :skipped" * but_skipped))
-    return query.bindparams(bindparam("skipped", expanding=True)) if but_skipped else query
 
 
 def _narrowed(tx: Transaction, query: Query, only: str | None) -> Query:

@@ -1,0 +1,70 @@
+"""Which queues have work, and when the first effect of each is due."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+from typing import NamedTuple
+
+from sqlalchemy import TextClause, bindparam, select, text
+
+from onceward.domain.delivery.schedule import Queue
+from onceward.store.engine.database import AnyRow, Transaction
+from onceward.store.queries.queues import OF_TENANT, column, named, skipped
+from onceward.store.times import from_micros
+
+
+class Heads(NamedTuple):
+    """The queues of no tenant, each with the time at which its first effect is due."""
+
+    queues: dict[Queue, datetime]
+    tenants_have_work: bool
+
+
+# This query jumps through the index from one queue to the next, so long queues do not slow it.
+_HEADS = """
+    WITH RECURSIVE heads(queue) AS (
+        SELECT min(queue) FROM onceward_effects WHERE due_at IS NOT NULL
+        UNION ALL
+        SELECT (SELECT min(queue) FROM onceward_effects
+                WHERE due_at IS NOT NULL AND queue > heads.queue)
+        FROM heads WHERE heads.queue {goes_on}
+    )
+    SELECT queue, (SELECT min(due_at) FROM onceward_effects
+                   WHERE due_at IS NOT NULL AND queue = heads.queue {but_skipped})
+    FROM heads WHERE queue IS NOT NULL
+"""
+
+
+def every(tx: Transaction) -> dict[Queue, datetime]:
+    """Every queue that has work, with the time at which its first effect is due.
+
+    It takes time in proportion to the tenants that have work, so a claim does without it.
+    """
+    return {named(name): from_micros(at) for name, at in _walk(tx, "IS NOT NULL") if at is not None}
+
+
+def of_no_tenant(tx: Transaction) -> Heads:
+    """The walk stops at the first queue of a tenant."""
+    found = {named(name): due_at for name, due_at in _walk(tx, f"< '{OF_TENANT[0]}'")}
+    return Heads(
+        {each: from_micros(at) for each, at in found.items() if at is not None and not each.tenant},
+        any(each.tenant for each in found),
+    )
+
+
+def of_effect(tx: Transaction, id: str) -> dict[Queue, datetime]:
+    """The queue that this effect is in, if any, with the time at which the effect is due."""
+    query = select(column.queue, column.due_at).where(column.id == id, column.due_at.is_not(None))
+    return {named(name): from_micros(due_at) for name, due_at in tx.execute(query)}
+
+
+def _walk(tx: Transaction, goes_on: str) -> Sequence[AnyRow]:
+    if ids := list(skipped(tx)):
+        return tx.execute(_heads(goes_on, but_skipped=True), {"skipped": ids}).all()
+    return tx.execute(_heads(goes_on, but_skipped=False)).all()
+
+
+@cache
+def _heads(goes_on: str, *, but_skipped: bool) -> TextClause:
+    query = text(_HEADS.format(goes_on=goes_on, but_skipped="AND id NOT IN :skipped" * but_skipped))
+    return query.bindparams(bindparam("skipped", expanding=True)) if but_skipped else query
