@@ -33,6 +33,17 @@ def test_the_console_shows_that_a_vote_came_from_slack(one_team):
     assert "It came from Slack, by the account slack:T1/ULEAD." in visitor.look_at(effect).text
 
 
+def test_one_account_has_one_vote_wherever_its_link_is_moved(one_team):
+    one_team.ask_in_slack(policy=[LARGE | {"approvals": 2}])
+    effect, message = one_team.ask()
+    one_team.click(message, "Approve")
+    ok(one_team.link("lead"))
+    ok(one_team.link("boss", "slack:T1/ULEAD"))
+
+    assert "approved it already, as lead" in one_team.click(message, "Approve")
+    assert one_team.voters(effect) == ["lead"]
+
+
 def test_reject_asks_for_a_reason(team):
     effect, message = team.ask()
 

@@ -51,6 +51,20 @@ def test_shares_of_one_name_stay_apart_through_erasure_and_a_recount(world, wind
     assert faults(world) == []
 
 
+@pytest.mark.parametrize(("roles", "scope"), [(["admin", "agent"], "*:*"), (["admin"], "other:*")])
+def test_a_variable_lifts_a_limit_only_for_an_admin_who_may_raise_it(world, roles, scope):
+    def put(name, **variables):
+        return world.call("spender", "PUT", f"/v1/tenants/{name}", {"vars": variables})
+
+    world.configure(budgets=[OWN])
+    world.enrol("spender", *roles, scopes=[scope])
+    for name in ("acme", "cedar"):
+        assert "raise the limit of the budget own" in ok(put(name, limit=301), 403)["detail"]
+    ok(put("acme", limit=300, region="eu"))
+    ok(put("birch", limit=200))
+    assert left(world) == [("acme", "acme", 300), ("birch", "birch", 200)]
+
+
 def test_no_name_of_a_share_reaches_into_a_tenant(world):
     by_memo = CUSTOMERS | {"per": "${params.memo}"}
     world.configure(budgets=[by_memo])

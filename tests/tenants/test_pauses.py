@@ -66,3 +66,17 @@ def test_a_tenants_operator_learns_of_a_wider_pause_only_that_it_holds_them(worl
     resume(world, wider)
     world.work()
     assert called(world) == {"acme": 1}
+
+
+def test_only_staff_lift_a_pause_that_staff_put_on_a_tenant(world):
+    by_staff, own = pause(world, tenant="acme"), ok(ask(world, "acme-op"), 201)
+    queue(world, "acme")
+    path = f"/v1/pauses/{by_staff['id']}"
+    assert "Staff made" in ok(world.call("acme-op", "DELETE", path), 403)["detail"]
+    ok(world.call("acme-op", "POST", f"{path}/pace", {"first": 1, "per_second": 1}), 403)
+    assert world.call("a-op", "DELETE", f"/v1/pauses/{own['id']}").is_success
+    world.work()
+    assert not called(world)
+    assert world.call("op", "DELETE", path, headers={"Onceward-Tenant": "acme"}).is_success
+    world.work()
+    assert called(world) == {"acme": 1}

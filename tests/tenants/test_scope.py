@@ -62,6 +62,34 @@ def test_a_tenants_feed_has_its_own_events_and_does_not_move_with_others(world, 
     assert list(pages(world, "acme-op", "/v1/events", cursor=cursor)) == [idle]
 
 
+@pytest.mark.parametrize("role", ["agent", "worker"])
+def test_a_program_with_no_tenants_cannot_name_one(world, role):
+    world.enrol("program", role)
+    answer = world.call("program", "GET", "/v1/events", headers={"Onceward-Tenant": "acme"})
+    assert refusal(answer) == (403, "out_of_scope")
+
+
+@pytest.mark.parametrize("headers", [{}, {"Onceward-Task": "mine"}])
+def test_a_cursor_names_no_hidden_stream_and_no_position(world, headers):
+    world.enrol("rival", "agent", tenants=["acme"])
+    hidden = world.admit(who="rival")
+    page = ok(world.call("acme", "GET", "/v1/events", headers=headers))
+    position = ok(world.call("auditor", "GET", "/v1/events"))["next_cursor"].partition("-")[0]
+    assert page["items"] == [] and hidden["id"] not in page["next_cursor"]
+    assert page["next_cursor"].partition("-")[0].strip("m") != position
+
+
+def test_a_cursor_outlasts_the_loss_of_its_tenant(world):
+    world.enrol("both", "auditor", tenants=["acme", "birch"])
+    world.admit(who="birch")
+    cursor = ok(world.call("both", "GET", "/v1/events"))["next_cursor"]
+    ok(world.call("admin", "PATCH", "/v1/principals/both", {"tenants": ["acme"]}))
+    effect, _ = world.admit(who="acme"), world.admit("bob", who="birch")
+    with world.another_node() as other:
+        found = other.items("/v1/events", "both", cursor=cursor)
+    assert [each["stream"] for each in found] == [effect["id"]]
+
+
 def test_a_group_step_stops_and_is_hidden_once_its_maker_is_rebound(world):
     effects = [world.admit(name, 20_000, who="acme") for name in ("a", "b")]
     request = {"step": "cancel", "reason": "Unwanted.", "filters": {"state": ["pending"]}}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.console.support import Visitor
+from tests.support.configs import LARGE
 from tests.support.world import ok, refusal
 
 AGENT = {"roles": ["agent"], "scopes": ["*:*"]}
@@ -45,6 +47,35 @@ def test_another_token_keeps_the_tenants_and_cannot_move_them(world):
         assert refusal(mint(world, "admin", "acme", tenants=tenants)) == INVALID
 
 
+@pytest.mark.parametrize(
+    "change", [{"tenants": ["birch"]}, {"scopes": ["*:*"]}, {"roles": ["agent", "worker"]}]
+)
+def test_another_token_changes_no_principal(world, change):
+    for name, tenants in (("free", []), ("bound", ["acme"])):
+        world.enrol(name, "agent", scopes=["credit:*"], tenants=tenants)
+        before = ok(world.call(name, "GET", "/v1/whoami"))
+        [error] = ok(mint(world, "admin", name, **change), 422)["errors"]
+        assert [error["field"]] == list(change) and "PATCH" in error["message"]
+        assert ok(world.call(name, "GET", "/v1/whoami")) == before
+
+
+@pytest.mark.parametrize("roles", [["approver"], ["agent", "approver", "operator", "admin"]])
+def test_a_token_from_the_api_gains_no_role_of_a_person(world, roles):
+    world.configure(policy=[LARGE])
+    effect = world.admit(amount=20_000)
+    world.tokens["bot"] = ok(mint(world, "admin", "bot", **AGENT), 201)["token"]
+    ok(patch(world, "admin", "bot", roles=roles))
+    assert world.step("bot", effect, "approve").status_code in (403, 404)
+    assert refusal(world.call("bot", "GET", "/v1/principals")) == FORBIDDEN
+    if "agent" in roles:
+        world.admit("bob", who="bot")
+        assert effect["id"] not in Visitor(world).sign_in("bot").open("/effects").ids
+    else:
+        assert "issued over the API" in world.call("bot", "GET", "/v1/whoami").text
+    world.enrol("bot", *roles)
+    ok(world.step("bot", effect, "approve"))
+
+
 def test_no_token_is_issued_for_a_person(world):
     ok(patch(world, "admin", "kim", links=["acme"]))
     for name in ("kim", "acme"):
@@ -64,7 +95,7 @@ def test_a_bound_admin_gives_only_their_own_tenants_and_scopes(world):
         assert refusal(patch(world, "boss", "bot", tenants=tenants)) == FORBIDDEN
     ok(patch(world, "admin", "boss", scopes=["billing.*:customer/*"]))
     assert refusal(mint(world, "boss", "bot")) == FORBIDDEN
-    ok(mint(world, "boss", "bot", scopes=["billing.refund:customer/7*"]), 201)
+    ok(mint(world, "boss", "new", roles=["agent"], scopes=["billing.refund:customer/7*"]), 201)
 
 
 def test_a_name_in_use_tells_nothing_of_its_holder(world):

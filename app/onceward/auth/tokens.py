@@ -23,12 +23,13 @@ FOREIGN = (
 
 
 class _Claims(BaseModel, strict=True):
-    """python-jose accepts a token that lacks a claim, so each is required here."""
+    """python-jose accepts a token that lacks a claim, so the usual ones are required here."""
 
     sub: Name
     aud: str
     jti: str
     exp: Annotated[int, Field(ge=0, lt=2**37)]
+    program: bool = False
 
 
 class Signer:
@@ -40,7 +41,7 @@ class Signer:
         self._audience = f"{ISSUER}:{namespace}"
         self.verify = lru_cache(maxsize=4096)(self._verify)
 
-    def sign(self, token: Token) -> str:
+    def sign(self, token: Token, *, for_program: bool = False) -> str:
         claims = {
             "iss": ISSUER,
             "aud": self._audience,
@@ -49,6 +50,8 @@ class Signer:
             "iat": int(token.issued_at.timestamp()),
             "exp": int(token.expires_at.timestamp()),
         }
+        if for_program:
+            claims["program"] = True
         return jwt.encode(claims, self._keys[0], ALGORITHM)
 
     def _verify(self, token: str) -> Credential:
@@ -65,4 +68,5 @@ class Signer:
             claims = _Claims.model_validate(decoded)
         except Exception:  # python-jose raises TypeError and others for odd claims.
             raise Unauthenticated(FOREIGN) from None
-        return Credential(claims.sub, claims.jti, datetime.fromtimestamp(claims.exp, UTC))
+        expires_at = datetime.fromtimestamp(claims.exp, UTC)
+        return Credential(claims.sub, claims.jti, expires_at, is_for_program=claims.program)

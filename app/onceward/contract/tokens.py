@@ -19,16 +19,15 @@ def _lasts(lifetime: timedelta) -> timedelta:
 
 
 class NewToken(Request):
-    """A list that is left out stays as the principal has it."""
+    """It never changes a principal that exists, so whatever is given must be as it is."""
 
     principal: Name
     """It is created if it is new."""
     roles: Annotated[list[Role], Field(min_length=1)] | None = None
-    """`agent`, `worker` or both. They replace the principal's own, as its scopes do."""
+    """`agent`, `worker` or both."""
     scopes: Annotated[list[Scope], Field(min_length=1, max_length=100)] | None = None
     tenants: Annotated[list[TenantPattern], Field(max_length=100)] | None = None
-    """The tenants that it acts for. Left out, a new principal has the admin's own. A principal
-    that has tenants cannot be given others here."""
+    """The tenants that it acts for. Left out, a new principal has the admin's own."""
     expires_in: Annotated[Duration, AfterValidator(_lasts)] = timedelta(days=90)
 
 

@@ -35,7 +35,7 @@ FIELDS = {
     "per": ["subject", "tenant"],
     "digest": ["digest"],
     "claim_id": ["claim"],
-    "cursor": ["cursor", "feed_cursor"],
+    "cursor": ["cursor"],
 }
 """The kinds of identifier that a parameter, or a member of a body, may take."""
 

@@ -148,5 +148,4 @@ def _fill(world, tenant, text):
         "raise": raised["id"],
         "token": world.items("/v1/tokens", "admin", principal=program)[0]["id"],
         "cursor": ok(world.call(person, "GET", "/v1/effects?limit=1"))["next_cursor"],
-        "feed_cursor": ok(world.call(person, "GET", "/v1/events?limit=1"))["next_cursor"],
     }

@@ -60,7 +60,8 @@ async def create_token(caller: Caller, request: NewToken, response: Response) ->
     """Admin. Issues a token to an agent or a worker within the admin's tenants, shown only once."""
     token = await caller.call(tokens.create_token, request)
     response.headers["Cache-Control"] = "no-store"
-    return IssuedToken(**token.model_dump(), token=caller.service.authenticator.signer.sign(token))
+    signed = caller.service.authenticator.signer.sign(token, for_program=True)
+    return IssuedToken(**token.model_dump(), token=signed)
 
 
 @routes.post("/tokens/{id}/revoke")

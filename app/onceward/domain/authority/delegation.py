@@ -4,9 +4,13 @@ Over the API, tokens go only to programs, since an admin who could make approver
 rule for two people. For the same reason, an admin who is bound to tenants changes only programs.
 """
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from onceward.contract.problems import Forbidden, Invalid
 from onceward.contract.requests import PrincipalChange
 from onceward.contract.tokens import NewToken
+from onceward.contract.vocabulary import Role
 from onceward.domain.authority import globs, principals
 from onceward.domain.authority.principals import PROGRAM_ROLES, Principal
 from onceward.domain.authority.roster import Roster
@@ -15,31 +19,29 @@ _ASK_STAFF = "Ask an admin who is bound to no tenant."
 
 
 def token_holder(admin: Principal, request: NewToken, roster: Roster) -> Principal:
-    """The principal as the request leaves it. It is refused if the admin may not have its token."""
-    name, tenants = request.principal, request.tenants
-    principals.require_local_name(name, "principal")
-    if principals.is_email(name):
-        raise Invalid.at("principal", "an e-mail address names a person, so choose another name")
-    if not PROGRAM_ROLES.issuperset(request.roles or ()):
-        raise Forbidden(
-            "This route serves only the roles agent and worker. For a person, use single sign-on "
-            "or `onceward token create`."
-        )
-    known = roster.get(name)
-    own = known if known and known.is_program and admin.reaches(known) else None
-    if own:
-        _require_same_program(own, tenants)
-    elif not request.roles:
-        raise Invalid.at("roles", f"you manage no agent or worker {name}, so give a new one's role")
-    elif tenants is None:
-        tenants = list(admin.bound_to)
-    change = PrincipalChange(roles=request.roles, scopes=request.scopes, tenants=tenants)
-    after = principals.changed(own or Principal(name), change, roster)
-    require_within_reach(admin, after)
+    """A program that the admin manages, as it is, or else the new one that the request makes."""
+    _require_program(request)
+    known = roster.get(request.principal)
+    if known and known.is_program and admin.reaches(known):
+        _require_unchanged(known, request, roster)
+        require_within_reach(admin, known)
+        return known
+    program = _new_program(admin, request, roster)
     # This comes last and gives no reason, so it tells no more than that the name is in use.
-    if not own and (known or roster.updated([after])[name].same_person_as):
-        raise Forbidden(f"The name {name} is not available to you. Choose another.")
-    return after
+    if known or roster.updated([program])[program.name].same_person_as:
+        raise Forbidden(f"The name {program.name} is not available to you. Choose another.")
+    return program
+
+
+def narrowed(holder: Principal, needed: Collection[Role]) -> Principal:
+    """The holder with only the roles that a token from the API carries, one of them `needed`."""
+    roles = tuple(role for role in holder.roles if role in PROGRAM_ROLES)
+    if not roles or (needed and set(roles).isdisjoint(needed)):
+        raise Forbidden(
+            "This token was issued over the API, so it carries only the roles agent and worker. "
+            f"For the other roles of {holder.name}, get one from `onceward token create`."
+        )
+    return replace(holder, roles=roles)
 
 
 def require_may_change(admin: Principal, principal: Principal, change: PrincipalChange) -> None:
@@ -64,13 +66,39 @@ def require_within_reach(admin: Principal, principal: Principal) -> None:
             raise Forbidden(f"The scope {types}:{resources} is beyond your own. {_ASK_STAFF}")
 
 
-def _require_same_program(program: Principal, tenants: list[str] | None) -> None:
+def _require_program(request: NewToken) -> None:
+    principals.require_local_name(request.principal, "principal")
+    if principals.is_email(request.principal):
+        raise Invalid.at("principal", "an e-mail address names a person, so choose another name")
+    if not PROGRAM_ROLES.issuperset(request.roles or ()):
+        raise Forbidden(
+            "This route serves only the roles agent and worker. For a person, use single sign-on "
+            "or `onceward token create`."
+        )
+
+
+def _new_program(admin: Principal, request: NewToken, roster: Roster) -> Principal:
+    name = request.principal
+    if not request.roles:
+        raise Invalid.at("roles", f"you manage no agent or worker {name}, so give a new one's role")
+    program = principals.changed(Principal(name, tenants=admin.bound_to), _asked(request), roster)
+    require_within_reach(admin, program)
+    return program
+
+
+def _require_unchanged(program: Principal, request: NewToken, roster: Roster) -> None:
+    """If two customers' agents got one name, the first one's token would act for the second."""
     if program.disabled:
         raise Invalid.at("principal", f"{program.name} is disabled; enable it first")
-    # If two customers' agents got one name, the first one's token would act for the second.
-    if program.tenants and tenants is not None and set(tenants) != set(program.tenants):
-        fix = (
-            f"{program.name} already acts for {', '.join(program.tenants)}; choose another name, "
-            "or change it for all its tokens with PATCH /v1/principals"
-        )
-        raise Invalid.at("tenants", fix)
+    after = principals.changed(program, _asked(request), roster)
+    for field in PrincipalChange.model_fields:
+        if getattr(after, field) != getattr(program, field):
+            fix = (
+                f"{program.name} exists and differs in this, and its other tokens would change "
+                "too; choose another name, or change it first with PATCH /v1/principals"
+            )
+            raise Invalid.at(field, fix)
+
+
+def _asked(request: NewToken) -> PrincipalChange:
+    return PrincipalChange(**request.model_dump(include=set(PrincipalChange.model_fields)))

@@ -16,7 +16,7 @@ from onceward.domain.authority import globs, slack_links
 from onceward.domain.effect.model import SERVICE, Effect
 
 EVERYTHING = "*:*"
-_OVERSEERS = frozenset({Role.APPROVER, Role.OPERATOR, Role.AUDITOR})
+_SEE_OTHERS = frozenset({Role.APPROVER, Role.OPERATOR, Role.AUDITOR})
 PROGRAM_ROLES = frozenset({Role.AGENT, Role.WORKER})
 _NEEDS_SCOPE = {
     Role.AGENT: "an agent needs one, such as 'billing.*:customer/*'",
@@ -38,6 +38,8 @@ class Credential:
     """The console's session, which must still be live. It holds for one request."""
     via: Annotated[str | None, Field(exclude=True)] = None
     """The linked account in Slack whose click this is."""
+    is_for_program: bool = False
+    """The API issued it, so it carries no role but agent and worker, whatever its principal has."""
 
 
 class Rights(NamedTuple):
@@ -155,14 +157,19 @@ class Principal:
 
     @property
     def sees_others(self) -> bool:
-        return not _OVERSEERS.isdisjoint(self.roles)
+        return not _SEE_OTHERS.isdisjoint(self.roles)
+
+    @property
+    def is_overseer(self) -> bool:
+        """Whether it has a role other than agent and worker."""
+        return not PROGRAM_ROLES.issuperset(self.roles)
 
     @property
     def is_program(self) -> bool:
         """Whether it is just an agent or a worker, with nothing that marks it as a person."""
         is_joined = self.grouped_as is not None and len(self.grouped_as.principals) > 1
         is_person = self.sign_on or self.links or is_joined or is_email(self.name)
-        return bool(self.roles) and PROGRAM_ROLES.issuperset(self.roles) and not is_person
+        return bool(self.roles) and not (self.is_overseer or is_person)
 
     @property
     def bound_to(self) -> tuple[str, ...]:
@@ -173,6 +180,10 @@ class Principal:
     def only_tenant(self) -> str | None:
         bound_to = self.bound_to
         return bound_to[0] if len(bound_to) == 1 and "*" not in bound_to[0] else None
+
+    def tenant_meant(self, named: str | None) -> str | None:
+        """A request that names no tenant is for the only one that the caller is bound to."""
+        return named or self.only_tenant
 
     def acts_for(self, tenant: str | None) -> bool:
         """Whether, as an agent or a worker, it may act for this tenant, or else for none."""
@@ -185,6 +196,10 @@ class Principal:
         """Whether, in any other role, it reaches what is this tenant's, or else no tenant's."""
         return self.acts_for(tenant) if self.tenants else self.within in (None, tenant)
 
+    def reaches_tenant(self, tenant: str | None) -> bool:
+        """Whether the tenant exists for it, in any of its roles."""
+        return self.oversees(tenant) if self.is_overseer else self.acts_for(tenant)
+
     def reaches(self, other: "Principal") -> bool:
         """Whether the other is wholly within its tenants. Only staff reach staff."""
         if not self.bound_to:
@@ -196,7 +211,7 @@ class Principal:
         if not self.bound_to or other.name == self.name:
             return True
         if not other.tenants:
-            return other.sees_others or Role.ADMIN in other.roles
+            return other.is_overseer
         return bool(globs.common(self.bound_to, other.tenants))
 
     def require(self, *roles: Role) -> None:

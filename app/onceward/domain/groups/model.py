@@ -70,6 +70,7 @@ class Group:
 
     token_id: str | None = None
     """The token that started it."""
+    token_is_for_program: bool = False
     accepts_foreseen_duplicates: bool = False
     started_at: datetime | None = None
     ended_at: datetime | None = None
@@ -99,7 +100,10 @@ class Group:
     @property
     def credential(self) -> Credential:
         """It outlasts the session and the token's expiry, which say only that the person left."""
-        return Credential(self.by, self.token_id, _NEVER, context=TaskContext(task=self.task))
+        context, for_program = TaskContext(task=self.task), self.token_is_for_program
+        return Credential(
+            self.by, self.token_id, _NEVER, context=context, is_for_program=for_program
+        )
 
     def status(self, now: datetime) -> Status:
         if self.ended_at:
@@ -123,7 +127,7 @@ class Group:
         is_accepted = member.risks_duplicate and self.accepts_foreseen_duplicates
         return None if is_accepted or (why and why.code is ErrorCode.TOO_LATE) else why
 
-    def start(self, token_id: str | None, accept_duplicate: bool, now: datetime) -> None:
+    def start(self, credential: Credential, accept_duplicate: bool, now: datetime) -> None:
         """A repeat changes nothing, even after a stop."""
         if accept_duplicate and self.instruction.step is not Action.REDELIVER:
             raise Invalid.at("accept_duplicate", f"it does not apply to {self.instruction.step}")
@@ -133,7 +137,8 @@ class Group:
             raise WrongState(f"It cannot be started. {self.why_stopped}")
         if self.status(now) is Status.EXPIRED:
             raise WrongState("The preview has expired, and nothing was done. Make a new one.")
-        self.started_at, self.token_id = now, token_id
+        self.started_at, self.token_id = now, credential.token_id
+        self.token_is_for_program = credential.is_for_program
         self.accepts_foreseen_duplicates = accept_duplicate
         if not self.count:
             self.ended_at = now

@@ -77,3 +77,11 @@ def require_unspent(voter: Principal, since: Iterable[Event], effect: Effect) ->
             "You approved it after this button was made, and that vote no longer stands. "
             "To approve it again, use the updated message or the console."
         )
+
+
+def require_one_vote(voter: Principal, events: Iterable[Event], effect: Effect) -> None:
+    """An admin can move a link, and one account must not thereby count as two people."""
+    others = {vote.by for vote in effect.votes} - {voter.name}
+    for each in events:
+        if each.kind is EventKind.APPROVED and each.actor in others and each.data.via == voter.via:
+            raise Forbidden(f"Your Slack account has approved it already, as {each.actor}.")

@@ -8,7 +8,7 @@ from onceward.domain.authority.principals import Principal
 
 def tenant_for(agent: Principal, named: str | None) -> str | None:
     """The refusal is the same whether or not the tenant exists, so it reveals no customer."""
-    tenant = named or agent.only_tenant
+    tenant = agent.tenant_meant(named)
     if agent.acts_for(tenant):
         return tenant
     if tenant is None:

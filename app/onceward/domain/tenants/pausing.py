@@ -19,7 +19,7 @@ _BY_STAFF = {
 
 def confined(operator: Principal, request: Request) -> Request:
     """The request with its tenant, which is implied if the operator has only one."""
-    tenant = request.tenant or operator.only_tenant
+    tenant = operator.tenant_meant(request.tenant)
     if operator.oversees(tenant):
         return request.model_copy(update={"tenant": tenant})
     if tenant is None:
@@ -27,9 +27,17 @@ def confined(operator: Principal, request: Request) -> Request:
     raise Forbidden(f"{tenant} is not one of your tenants.")
 
 
-def require_own(operator: Principal, pause: Pause | NewPause) -> None:
+def why_only_staff(
+    operator: Principal, pause: Pause | NewPause, principals: Mapping[str, Principal]
+) -> str | None:
+    """Why the operator may not lift the pause, as far as tenants decide that."""
     if not operator.oversees(pause.tenant):
-        raise Forbidden("This pause reaches beyond your tenants, so only staff can lift it.")
+        return "This pause reaches beyond your tenants, so only staff can lift it."
+    if operator.tenants and isinstance(pause, Pause) and pause.by != operator.name:
+        maker = principals.get(pause.by)
+        if not (maker and maker.tenants):
+            return "Staff made this pause, so only staff can lift it."
+    return None
 
 
 def shown_to(

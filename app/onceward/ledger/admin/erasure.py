@@ -45,7 +45,7 @@ class _Erased:
 def as_allowed(uow: UnitOfWork, credential: Credential, request: Erase) -> tuple[str, Erase]:
     """The admin's name, and the request within their tenants."""
     admin = uow.caller(credential, Role.ADMIN)
-    tenant = request.tenant or admin.only_tenant
+    tenant = admin.tenant_meant(request.tenant)
     if not admin.oversees(tenant):
         raise Invalid.at("tenant", f"name one of the tenants of {admin.name}")
     return admin.name, request.model_copy(update={"tenant": tenant})

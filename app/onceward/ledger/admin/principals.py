@@ -15,14 +15,14 @@ from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.tenants import acting
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.core.use_case import governs, reads
+from onceward.ledger.core.use_case import governs, governs_uncached, reads
 from onceward.ledger.queries.pages import page_of
 from onceward.store.queries import documents, principal_rows, sessions, tokens
 
 READERS = Role.ADMIN, Role.AUDITOR
 
 
-@governs
+@governs_uncached
 def issue_token(
     uow: UnitOfWork, actor: str, name: str, change: PrincipalChange, lifetime: timedelta
 ) -> tuple[Token, Principal, Principal | None]:
@@ -92,6 +92,7 @@ def put(uow: UnitOfWork, actor: str, principal: Principal) -> None:
     record, before = _record(principal), documents.principals.get(uow.tx, name=principal.name)
     if principal != before:
         principal_rows.put(uow.tx, principal)
+        uow.changes_authority = True
     if principal.disabled:
         sessions.remove_those_of(uow.tx, principal.name)
     if not before or record != _record(before):
@@ -100,7 +101,6 @@ def put(uow: UnitOfWork, actor: str, principal: Principal) -> None:
 
 def record_token(uow: UnitOfWork, actor: str, holder: Principal, lifetime: timedelta) -> Token:
     """Stores the holder too."""
-    uow.changes_authority = holder != uow.principals.get(holder.name)
     put(uow, actor, holder)
     token = Token(
         id=uow.new_id("tok"),

@@ -11,7 +11,7 @@ from onceward.ledger.admin.erasure import erase_selected
 from onceward.ledger.core import journal
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.core.use_case import governs, reads, writes
+from onceward.ledger.core.use_case import governs_uncached, reads, writes
 from onceward.ledger.groups.preview import MEMBERS_AT_ONCE
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.database import Database
@@ -46,9 +46,8 @@ def _disabled(uow: UnitOfWork, name: str) -> Tenant:
     return tenant
 
 
-@governs
+@governs_uncached
 def _erase_record(uow: UnitOfWork, name: str, actor: str, reason: str) -> None:
-    uow.changes_authority = False  # No node caches tenants.
     require_whole_history(uow)
     tenant, stream = _disabled.work(uow, name), streams.of_record(name)
     if retention.has_unerased(uow.tx, name):

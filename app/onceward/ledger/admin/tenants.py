@@ -9,16 +9,17 @@ from onceward.contract.values import EventData
 from onceward.contract.views import Page
 from onceward.contract.vocabulary import EventKind, Role
 from onceward.domain.authority.principals import Credential, Principal
+from onceward.domain.limits import raises
 from onceward.domain.tenants import acting, streams, variables
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.core.use_case import governs, reads
+from onceward.ledger.core.use_case import governs_uncached, reads
 from onceward.store.queries import queues, tenants
 
 READERS = Role.ADMIN, Role.AUDITOR, Role.OPERATOR
 
 
-@governs
+@governs_uncached
 def put_tenant(
     uow: UnitOfWork, credential: Credential, name: str, change: TenantChange
 ) -> tuple[Tenant, bool]:
@@ -35,10 +36,11 @@ def put_tenant(
     known = before or Tenant(name=name, vars={}, created_at=uow.now)
     tenant = known.model_copy(update={"vars": change.vars})
     uow.catalog.require_usable_vars(tenant)
+    _require_right_to_raise(uow, admin, known, tenant)
     return _put(uow, admin, tenant, before), not before
 
 
-@governs
+@governs_uncached
 def set_disabled(uow: UnitOfWork, credential: Credential, name: str, disabled: bool) -> Tenant:
     admin = _staff_admin(uow, credential)
     before = _named(uow, admin, name)
@@ -66,6 +68,20 @@ def _staff_admin(uow: UnitOfWork, credential: Credential) -> Principal:
     return admin
 
 
+def _require_right_to_raise(
+    uow: UnitOfWork, admin: Principal, before: Tenant, after: Tenant
+) -> None:
+    """A variable that lifts a budget's limit is a raise with no end, also for a new tenant."""
+    for budget in uow.catalog.budgets:
+        if budget.allowance(after).amount > budget.allowance(before).amount:
+            types = filter(budget.covers, uow.catalog.types)
+            try:
+                raises.require_right(admin, types, uow.principals.values())
+            except Forbidden as refusal:
+                why = f"These variables raise the limit of the budget {budget.name}."
+                raise Forbidden(f"{why} {refusal}") from None
+
+
 def _named(uow: UnitOfWork, viewer: Principal, name: str) -> Tenant:
     if not (viewer.oversees(name) and (tenant := uow.tenants.get(name))):
         raise NotFound("No tenant that you may see has this name. GET /v1/tenants lists them.")
@@ -73,7 +89,6 @@ def _named(uow: UnitOfWork, viewer: Principal, name: str) -> Tenant:
 
 
 def _put(uow: UnitOfWork, admin: Principal, tenant: Tenant, before: Tenant | None) -> Tenant:
-    uow.changes_authority = False  # No node caches tenants.
     if tenant.erased and not tenant.disabled:
         raise _was_erased(tenant.name)
     if tenant != before:

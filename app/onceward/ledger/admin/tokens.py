@@ -9,12 +9,12 @@ from onceward.domain.authority import delegation
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.admin import principals
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.core.use_case import governs, reads
+from onceward.ledger.core.use_case import governs, governs_uncached, reads
 from onceward.ledger.queries.filters import known_name, resolved
 from onceward.store.queries import tokens
 
 
-@governs
+@governs_uncached
 def create_token(uow: UnitOfWork, credential: Credential, request: NewToken) -> Token:
     admin = uow.caller(credential, Role.ADMIN)
     holder = delegation.token_holder(admin, request, uow.principals)

@@ -69,7 +69,7 @@ class Ledger:
                 raise result
             for write in uow.last_writes:
                 write()
-            if uow.changes_authority:
+            if use_case.changes_authority or uow.changes_authority:
                 configs.announce_change(tx)
             return _Committed(result, uow)
 

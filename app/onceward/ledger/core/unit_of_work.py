@@ -14,6 +14,7 @@ from onceward.contract.problems import NotFound, OutOfScope, Unauthenticated
 from onceward.contract.views import Effect as EffectView
 from onceward.contract.vocabulary import Role
 from onceward.domain.admin.pauses import is_paused
+from onceward.domain.authority import delegation
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.authority.sessions import Session
 from onceward.domain.delivery import timers
@@ -31,7 +32,6 @@ from onceward.ledger.core.registry import Registry, Snapshot
 from onceward.ledger.core.tenant_reader import TenantReader
 from onceward.ledger.core.wakeups import Wakeups
 from onceward.store.engine.database import Transaction
-from onceward.store.engine.dialect import Access
 from onceward.store.queries import effects, sessions
 from onceward.store.queries.effects import Stored
 from onceward.store.times import id_start
@@ -63,8 +63,8 @@ class UnitOfWork:
         """A use case sets this just before it refuses, if what it has saved must stay."""
         self.last_writes: list[Callable[[], None]] = []
         """These follow the use case, because their locks come last in the order."""
-        self.changes_authority = tx.access is Access.GOVERN
-        """Whether every node must reload what it has cached."""
+        self.changes_authority = False
+        """Work that finds it has changed what nodes cache sets this, so that they reload it."""
         self._draws: dict[str, list[Draw]] = {}
         self._sessions: dict[str, Session | None] = {}
         self._environment, self._revoked_tokens = environment, snapshot.revoked_tokens
@@ -80,8 +80,10 @@ class UnitOfWork:
             raise Unauthenticated("The session has ended. Sign in again.")
         if roles:
             principal.require(*roles)
+        if credential.is_for_program and principal.is_overseer:
+            principal = delegation.narrowed(principal, roles)
         task, tenant, via = credential.context.task, credential.context.tenant, credential.via
-        if tenant and not principal.oversees(tenant):
+        if tenant and not principal.reaches_tenant(tenant):
             raise OutOfScope(acting.not_acting_for(principal, tenant))
         if task or tenant or via:
             return replace(principal, confined_to=task, within=tenant, via=via)

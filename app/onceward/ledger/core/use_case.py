@@ -24,6 +24,12 @@ T = TypeVar("T")
 class UseCase(Generic[P, T]):
     access: Access
     work: Callable[Concatenate[UnitOfWork, P], T]
+    keeps_caches: bool = False
+
+    @property
+    def changes_authority(self) -> bool:
+        """Whether every node must reload what it has cached, whatever the work does."""
+        return self.access is Access.GOVERN and not self.keeps_caches
 
 
 def reads(work: Callable[Concatenate[UnitOfWork, P], T]) -> UseCase[P, T]:
@@ -41,6 +47,11 @@ def governs(work: Callable[Concatenate[UnitOfWork, P], T]) -> UseCase[P, T]:
     authority that it takes away.
     """
     return UseCase(Access.GOVERN, work)
+
+
+def governs_uncached(work: Callable[Concatenate[UnitOfWork, P], T]) -> UseCase[P, T]:
+    """`governs`, for what no node caches, such as a tenant or a token that is not revoked."""
+    return UseCase(Access.GOVERN, work, keeps_caches=True)
 
 
 def or_refusal(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | OncewardError:

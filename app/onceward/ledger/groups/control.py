@@ -58,7 +58,7 @@ def start(uow: UnitOfWork, credential: Credential, id: str, request: StartGroupS
         require_whole_history(uow)
         if group.count and not group_steps.is_untried(uow.tx, id, group.count):
             raise WrongState("The preview broke off, and nothing was done. Make a new one.")
-    group.start(credential.token_id, request.accept_duplicate, uow.now)
+    group.start(credential, request.accept_duplicate, uow.now)
     group_steps.put(uow.tx, group)
     uow.wakeups.groups_in = timedelta(0)
     return group.view(uow.now, uow.tx.hold)

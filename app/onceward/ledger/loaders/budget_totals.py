@@ -7,7 +7,6 @@ from functools import cache
 from typing import Self
 
 from onceward.contract import values
-from onceward.contract.vocabulary import Role
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
@@ -57,7 +56,7 @@ class BudgetTotals:
         """Who raised a limit, and why, is shown only to a `viewer` who oversees the raise."""
         uow = self._uow
         status = fitting.status_of(draw, self._totals, uow.now, uow.raises)
-        if viewer and (viewer.sees_others or Role.ADMIN in viewer.roles):
+        if viewer and viewer.is_overseer:
             lifted = fitting.raises_on(draw, uow.raises, uow.now)
             shown = tuple(each for each in lifted if viewer.oversees(each.tenant))
             return status.model_copy(update={"raises": shown})

@@ -36,14 +36,6 @@ class Place(NamedTuple):
         return f"{':'.join(filter(None, [self.budget, self.tenant]))}/{self.share}"
 
 
-def reaches(viewer: Principal, tenant: str | None) -> bool:
-    return viewer.oversees(tenant) if _is_staff(viewer) else viewer.acts_for(tenant)
-
-
-def _is_staff(viewer: Principal) -> bool:
-    return viewer.sees_others or Role.ADMIN in viewer.roles
-
-
 class Shares:
     def __init__(
         self, uow: UnitOfWork, viewer: Principal, budget: Budget, query: BudgetQuery
@@ -84,13 +76,13 @@ class Shares:
         if not self._budget.has_per:
             return
         if tenant := self._only_tenant():
-            if reaches(viewer, tenant):
+            if viewer.reaches_tenant(tenant):
                 yield [tenant]
             return
-        if reaches(viewer, None) and not self._descending and not start:
+        if viewer.reaches_tenant(None) and not self._descending and not start:
             yield None
         is_past_tenants = self._descending and last and not start
-        if (_is_staff(viewer) or viewer.tenants) and not is_past_tenants:
+        if (viewer.is_overseer or viewer.tenants) and not is_past_tenants:
             raised = list(filter(None, self._raised))
             having = (
                 None
@@ -101,12 +93,12 @@ class Shares:
             yield from tenant_names(
                 self._uow.tx, viewer, having, start, size, descending=self._descending
             )
-        if reaches(viewer, None) and self._descending:
+        if viewer.reaches_tenant(None) and self._descending:
             yield None
 
     def _only_tenant(self) -> str | None:
         named = self._query.per if self._budget.is_per_tenant else None
-        return self._query.tenant or self._viewer.only_tenant or named
+        return self._viewer.tenant_meant(self._query.tenant) or named
 
     def _shares_of(self, names: Sequence[str] | None) -> list[tuple[str | None, set[str]]]:
         self._uow.tenants.load(names or ())
@@ -158,5 +150,5 @@ class Shares:
                 yield self._draw(None, UNKNOWN_SHARE)
             return
         may_exist = not tenant or (self._uow.tenants.get(tenant) and not budget.is_per_tenant)
-        if may_exist and reaches(self._viewer, tenant) and self._wanted() != set():
+        if may_exist and self._viewer.reaches_tenant(tenant) and self._wanted() != set():
             yield self._draw(tenant, asked or UNKNOWN_SHARE)

@@ -12,7 +12,7 @@ from onceward.domain.limits import fitting
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.budget_totals import BudgetTotals
-from onceward.ledger.queries.budget_shares import Place, Shares, reaches
+from onceward.ledger.queries.budget_shares import Place, Shares
 from onceward.ledger.queries.filters import known_name, resolved
 
 
@@ -23,7 +23,7 @@ def list_budgets(
     viewer = uow.caller(credential)
     visible = {each.name: each for each in uow.catalog.budgets if _concerns(uow, viewer, each)}
     name = resolved(query, query.name, lambda typed: known_name("name", typed, visible))
-    if query.tenant and not (reaches(viewer, query.tenant) and uow.tenants.get(query.tenant)):
+    if query.tenant and not (viewer.reaches_tenant(query.tenant) and uow.tenants.get(query.tenant)):
         if query.strict:
             raise Invalid.at("tenant", "no tenant that you may see has this name")
         return Page(items=[], next_cursor=None)

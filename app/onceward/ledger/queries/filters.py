@@ -111,9 +111,8 @@ def _principal(uow: UnitOfWork, viewer: Principal, typed: str) -> str:
 
 
 def _tenant(uow: UnitOfWork, viewer: Principal, typed: str) -> str:
-    reaches = viewer.oversees if viewer.sees_others else viewer.acts_for
-    found = [each.name for each in tenants.named(uow.tx, [typed]) if reaches(each.name)]
-    return known_name("tenant", typed, found)
+    found = [each.name for each in tenants.named(uow.tx, [typed])]
+    return known_name("tenant", typed, list(filter(viewer.reaches_tenant, found)))
 
 
 def _person(uow: UnitOfWork, viewer: Principal, filters: Filters, typed: str) -> list[str]:

@@ -64,11 +64,13 @@ def view_of(uow: UnitOfWork, pacer: Pacer, *, quick: bool = False) -> Pacing:
 
 
 def may_lift(uow: UnitOfWork, operator: Principal, pause: Pause) -> bool:
-    return operator.oversees(pause.tenant) and not type_beyond_reach(uow, operator, pause)
+    is_for_staff = pausing.why_only_staff(operator, pause, uow.principals)
+    return not (is_for_staff or type_beyond_reach(uow, operator, pause))
 
 
 def require_reach(uow: UnitOfWork, operator: Principal, pause: Pause | NewPause) -> None:
-    pausing.require_own(operator, pause)
+    if why := pausing.why_only_staff(operator, pause, uow.principals):
+        raise Forbidden(why)
     if name := type_beyond_reach(uow, operator, pause):
         raise Forbidden(f"This pause reaches all of {name}, which your scopes do not.")
 

@@ -47,7 +47,7 @@ def provider_statuses(
         for name, effect_type in uow.catalog.types.items()
         if viewer.sees_others and viewer.covers_type(name)
     }
-    tenant = tenant if tenant and viewer.oversees(tenant) else viewer.only_tenant
+    tenant = viewer.tenant_meant(tenant if viewer.oversees(tenant) else None)
     return [_status(uow, viewer, name, tenant) for name in sorted(names)]
 
 

@@ -33,6 +33,7 @@ def approve(uow: UnitOfWork, click: Click) -> Taken:
     entries = events.of_stream(uow.tx, effect.id)
     until, since = entries[: button.version], entries[button.version :]
     clicks.require_unspent(person, (entry.view() for entry in since), effect)
+    clicks.require_one_vote(person, (entry.view() for entry in entries), effect)
     # Something may have been staged behind it since the button was made.
     if effect.state is State.PENDING and (why := messages.card_for(uow, effect).console_only):
         raise Forbidden(f"It can be approved only in the console: {why}.")

@@ -177,8 +177,7 @@ def _visible_to(tx: Transaction, viewer: Principal | None) -> list[ColumnElement
 
 def _within_tenants_of(tx: Transaction, viewer: Principal) -> list[ColumnElement[bool]]:
     """It was made for exactly the viewer's tenants, or for one name or pattern among them."""
-    reaches = tenants.overseen_by if viewer.sees_others else tenants.acted_for_by
-    conditions = reaches(tx, viewer, column.tenants)
+    conditions = tenants.reached_by(tx, viewer, column.tenants)
     if not viewer.bound_to:
         return conditions
     is_one = ~column.tenants.contains(" ")

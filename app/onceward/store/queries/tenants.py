@@ -61,3 +61,10 @@ def acted_for_by(
 ) -> list[ColumnElement[bool]]:
     """`Principal.acts_for`, in the same way."""
     return overseen_by(tx, agent, tenant) + ([] if agent.tenants else [tenant.is_(None)])
+
+
+def reached_by(
+    tx: Transaction, viewer: Principal, tenant: Column[Any]
+) -> list[ColumnElement[bool]]:
+    """`Principal.reaches_tenant`, in the same way."""
+    return (overseen_by if viewer.is_overseer else acted_for_by)(tx, viewer, tenant)

@@ -77,18 +77,12 @@ def _links(
 
 
 def link_at(tx: Transaction, position: int) -> Link | None:
-    return _link(tx, column.position == position)
-
-
-def link_in(tx: Transaction, viewer: Principal, stream: str, seq: int) -> Link | None:
-    """Only among the events of the viewer's tenants."""
-    own = tenants.overseen_by(tx, viewer, column.tenant)
-    return _link(tx, column.stream == stream, column.seq == literal(seq, BigInteger), *own)
-
-
-def _link(tx: Transaction, *conditions: ColumnElement[bool]) -> Link | None:
-    row = tx.execute(_LINKS.where(*conditions)).first()
+    row = tx.execute(_LINKS.where(column.position == literal(position, BigInteger))).first()
     return Link(Mark(*row[:2]), *row[2:]) if row else None
+
+
+def first_hash(tx: Transaction) -> str:
+    return tx.execute(select(column.hash).order_by(column.position).limit(1)).scalar() or ""
 
 
 def entries_at(tx: Transaction, positions: Sequence[int]) -> list[Entry]:
