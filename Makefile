@@ -37,7 +37,7 @@ lint: $(VENV)/.dev ## Check style, formatting, types and the direction of import
 	$(BIN)/mypy --strict app/onceward
 	$(BIN)/lint-imports
 
-bench: $(BENCH_VENV)/.peers ## Measure Onceward beside DBOS and PgQueuer (see ARGS=--help)
+bench: $(BENCH_VENV)/.peers ## Measure beside the release, DBOS and PgQueuer (see ARGS=--help)
 	$(BENCH_VENV)/bin/python -m bench $(ARGS)
 
 simulate: $(VENV)/.dev ## Run the seeded simulation of faults

@@ -1,1 +1,1 @@
-"""Onceward beside DBOS and PgQueuer, in one run. See `python -m bench --help`."""
+"""Onceward beside its release, DBOS and PgQueuer, in one run. See `python -m bench --help`."""

@@ -1,10 +1,12 @@
-"""Measure Onceward beside DBOS and PgQueuer, on loopback and with fsync on.
+"""Measure Onceward beside its release, DBOS and PgQueuer, on loopback and with fsync on.
 
 The job: take a proposal over HTTP, store it, call a sink over HTTP, and store the result.
 Runs differ with the machine's other work, so compare the ratios within one run.
 """
 
 import argparse
+import sys
+import time
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -13,8 +15,8 @@ from rich.console import Console
 
 from bench import report
 from bench.lab import Lab
-from bench.measures import LONG, MEASURES, ONCEWARD_ALONE, WITHOUT_DATABASE
-from bench.systems import SYSTEMS, System
+from bench.measures import LONG, MEASURES, NEED_ONCEWARD, WITHOUT_DATABASE
+from bench.systems import SYSTEMS, System, release
 from tests.support.postgres import MISSING, Postgres, find_programs
 
 console = Console(highlight=False)
@@ -49,15 +51,16 @@ def parse_arguments() -> argparse.Namespace:
 async def run(lab: Lab, measures: list[str]) -> list[report.Result]:
     everything = []
     for name in measures:
-        if name in ONCEWARD_ALONE and "onceward" not in lab.systems:
+        if name in NEED_ONCEWARD and "onceward" not in lab.systems:
             continue
         module = MEASURES[name]
-        results = [
-            report.Result(name, database, figure)
-            for database in ([None] if name in WITHOUT_DATABASE else lab.databases)
-            for figure in await module.measure(lab, database)
-        ]
-        console.print(report.table(module.__doc__, results))
+        results, began = [], time.monotonic()
+        for database in [None] if name in WITHOUT_DATABASE else lab.databases:
+            with lab.noting_failure(f"{name} on {database}" if database else name):
+                figures = await module.measure(lab, database)
+                results += (report.Result(name, database, each) for each in figures)
+        title = f"{module.__doc__} ({time.monotonic() - began:.0f} s)"
+        console.print(report.table(title, results))
         everything += results
     return everything
 
@@ -68,8 +71,11 @@ def main() -> None:
     if "postgresql" in databases and find_programs() is None:
         console.print(f"Nothing will be measured on PostgreSQL. {MISSING}")
         databases.remove("postgresql")
+    if "release" in arguments.systems and not release.is_in_history():
+        console.print(f"The release will not be measured. {release.MISSING}")
+        arguments.systems.remove("release")
 
-    conditions = report.conditions(arguments.systems)
+    conditions = report.conditions({name: SYSTEMS[name].version() for name in arguments.systems})
     conditions |= {
         "rounds": arguments.rounds,
         "seconds": arguments.seconds,
@@ -90,6 +96,8 @@ def main() -> None:
 
     if arguments.json:
         report.write_json(arguments.json, conditions, results)
+    if lab.failures:
+        sys.exit(f"These failed, and have no figures: {'; '.join(lab.failures)}.")
 
 
 if __name__ == "__main__":

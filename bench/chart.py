@@ -9,7 +9,8 @@ from bench.report import number
 
 PANELS = {"throughput": "Effects a second", "duplicates": "Duplicate calls in 200, after kill -9"}
 UNITS = {"effects/s", "duplicates"}
-NAMES = {"onceward": "Onceward", "dbos": "DBOS", "pgqueuer": "PgQueuer"}
+NAMES = {"onceward": "Onceward", "release": "Its release", "dbos": "DBOS", "pgqueuer": "PgQueuer"}
+COLOURS, PEER_COLOUR = {"onceward": "#0f766e", "release": "#7fbfb8"}, "#a8b1bd"
 DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 LABEL_WIDTH, PANEL_WIDTH, LONGEST_BAR, ROW_HEIGHT, TOP = 190, 290, 220, 30, 48
 
@@ -18,7 +19,7 @@ def panel(title: str, left: int, rows: list[tuple[str, str]], values: list[float
     yield f'<text x="{left}" y="28" font-weight="600">{title}</text>'
     for row, ((_, system), value) in enumerate(zip(rows, values, strict=True)):
         top, width = TOP + row * ROW_HEIGHT, round(LONGEST_BAR * value / (max(values) or 1))
-        colour = "#0f766e" if system == "onceward" else "#a8b1bd"
+        colour = COLOURS.get(system, PEER_COLOUR)
         yield f'<rect x="{left}" y="{top}" width="{width}" height="20" rx="3" fill="{colour}"/>'
         yield f'<text x="{left + width + 6}" y="{top + 15}">{number(value)}</text>'
 

@@ -1,17 +1,21 @@
-"""What a measure works with: the chosen systems, each run on a new process and database."""
+"""What a measure works with: the chosen systems, each on a new process and database."""
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
-from bench.job import CLIENTS, Scenario
+from bench.job import Scenario
 from bench.systems import SYSTEMS, VARIANTS
 from bench.trial import Trial
 from bench.wire import Sink
 from tests.support.postgres import Postgres
+
+T = TypeVar("T")
 
 # Bounds every wait of a run, on top of the time for which it is loaded.
 SPARE_SECONDS = 180
@@ -32,6 +36,24 @@ class Lab:
     seconds: float
     scale: float
     postgres: Postgres | None
+    failures: list[str] = field(default_factory=list)
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self.scale))
+
+    def turns(self, takers: Sequence[T]) -> Iterator[T]:
+        """Each taker once a round, so that a slow spell of the machine falls on them all."""
+        for number in range(self.rounds):
+            yield from reversed(takers) if number % 2 else takers
+
+    @contextmanager
+    def noting_failure(self, name: str) -> Iterator[None]:
+        """A failure is shown and kept for the exit status, and the rest of a long run goes on."""
+        try:
+            yield
+        except Exception:
+            traceback.print_exc()
+            self.failures.append(name)
 
     def systems_on(self, database: str) -> list[str]:
         return [name for name in self.systems if database in SYSTEMS[name].databases]
@@ -45,12 +67,16 @@ class Lab:
         entrants: dict[str, Entrant],
         measure: Callable[[Trial], Awaitable[float]],
     ) -> dict[str, list[float]]:
-        """Run the entrants in turns, so that a slow spell of the machine falls on them all."""
+        """Runs the entrants in turns. Each keeps its process and store, and idles in between."""
         runs: dict[str, list[float]] = {label: [] for label in entrants}
-        for _ in range(self.rounds):
-            for label, entrant in entrants.items():
-                async with self.trial(database, entrant) as trial:
-                    runs[label].append(await measure(trial))
+        spare_seconds = (self.seconds + SPARE_SECONDS) * self.rounds * len(entrants)
+        async with AsyncExitStack() as stack:
+            trials = {
+                label: await stack.enter_async_context(self.trial(database, entrant, spare_seconds))
+                for label, entrant in entrants.items()
+            }
+            for label in self.turns(list(trials)):
+                runs[label].append(await measure(trials[label]))
         return runs
 
     async def rates(self, database: str, entrants: dict[str, Entrant]) -> dict[str, list[float]]:
@@ -64,9 +90,7 @@ class Lab:
     ) -> AsyncIterator[Trial]:
         """A system that is serving, and warmed up by a few effects."""
         sink = Sink(entrant.scenario.sink_delay_seconds)
-        with tempfile.TemporaryDirectory(prefix="onceward-bench-") as name:
-            folder = Path(name)
-            url = self.new_database(database, folder)
+        with self.new_store(database) as (folder, url):
             async with sink.listening(), asyncio.timeout(self.seconds + spare_seconds):
                 kind = (SYSTEMS | VARIANTS)[entrant.system]
                 system = kind(entrant.scenario, url, sink.port, folder)
@@ -75,8 +99,7 @@ class Lab:
                 try:
                     await system.ready()
                     trial = Trial(system, sink)
-                    await trial.propose(effects=2 * CLIENTS)
-                    await trial.finish()
+                    await trial.warm_up()
                     yield trial
                 except BaseException as error:
                     tail = system.log.read_text(errors="replace")[-LOG_TAIL_CHARACTERS:]
@@ -85,8 +108,17 @@ class Lab:
                 finally:
                     system.kill()
 
-    def new_database(self, database: str, folder: Path) -> str:
-        if database == "sqlite":
-            return f"sqlite:///{folder / 'bench.db'}"
-        assert self.postgres is not None
-        return self.postgres.create_database()
+    @contextmanager
+    def new_store(self, database: str) -> Iterator[tuple[Path, str]]:
+        """A folder and a database's URL. Both are removed, so that no later run pays for them."""
+        with tempfile.TemporaryDirectory(prefix="onceward-bench-") as name:
+            folder = Path(name)
+            if database == "sqlite":
+                yield folder, f"sqlite:///{folder / 'bench.db'}"
+                return
+            assert self.postgres is not None
+            url = self.postgres.create_database()
+            try:
+                yield folder, url
+            finally:
+                self.postgres.drop_database(url)

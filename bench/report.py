@@ -5,7 +5,6 @@ import os
 import platform
 import statistics
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from rich import box
@@ -27,6 +26,11 @@ class Figure:
     def over(self, other: "Figure") -> "Figure":
         return Figure(f"{self.subject} / {other.subject}", "x", [self.value / other.value])
 
+    def over_by_round(self, other: "Figure", unit: str) -> "Figure":
+        """Each run is compared with its neighbour in time, which met much the same noise."""
+        ratios = [ours / theirs for ours, theirs in zip(self.runs, other.runs, strict=True)]
+        return Figure(f"{self.subject} / {other.subject}", unit, ratios)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -37,6 +41,14 @@ class Result:
 
 def figures(runs: dict[str, list[float]], unit: str) -> dict[str, Figure]:
     return {subject: Figure(subject, unit, values) for subject, values in runs.items()}
+
+
+def with_ratios(runs: dict[str, list[float]], unit: str) -> list[Figure]:
+    """Each system's figure, and then Onceward's relative to each of the others."""
+    found = figures(runs, unit)
+    ours = found.get("onceward")
+    others = (each for each in found.values() if each is not ours and each.value)
+    return [*found.values(), *(ours.over(each) for each in others if ours)]
 
 
 def number(value: float) -> str:
@@ -55,11 +67,11 @@ def table(title: str, results: list[Result]) -> Table:
     return shown
 
 
-def conditions(systems: list[str]) -> dict[str, object]:
+def conditions(versions: dict[str, str]) -> dict[str, object]:
     return {
         "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
         "python": platform.python_version(),
-        **{name: version(name) for name in systems},
+        **versions,
     }
 
 

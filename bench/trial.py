@@ -4,6 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
+from bench import usage
 from bench.job import CLIENTS, Tally
 from bench.systems import System
 from bench.wire import Sink
@@ -54,9 +55,16 @@ class Trial:
         if not tally.done == calls == self.proposed:
             raise RuntimeError(f"{self.proposed} effects ended in {calls} calls and {tally}.")
 
-    async def effects_per_second(self, seconds: float) -> float:
+    async def effects_per_second(self, seconds: float, clients: int = CLIENTS) -> float:
         """Propose for this long, and time it from the first proposal to the last stored result."""
         before, started = self.proposed, time.perf_counter()
-        await self.propose(seconds=seconds)
+        await self.propose(seconds=seconds, clients=clients)
         await self.finish()
         return (self.proposed - before) / (time.perf_counter() - started)
+
+    async def peak_megabytes(self, seconds: float) -> float:
+        return await usage.peak_megabytes(self.system.process, self.effects_per_second(seconds))
+
+    async def warm_up(self) -> None:
+        await self.propose(effects=2 * CLIENTS)
+        await self.finish()

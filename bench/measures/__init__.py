@@ -2,26 +2,25 @@
 
 from bench.measures import (
     batches,
-    console,
-    cost,
-    duplicates,
     gateway_read,
-    idle_cpu,
-    import_time,
-    large_store,
-    latency,
-    memory,
     openapi_import,
-    replay,
     rolling_budget,
     rule_and_budget,
     slow_sink,
-    steady_memory,
     tasks,
     tenants,
-    throughput,
     workers,
 )
+from bench.measures.compared import (
+    cost,
+    duplicates,
+    idle_cpu,
+    import_time,
+    latency,
+    memory,
+    throughput,
+)
+from bench.measures.long import console, large_store, replay, steady_memory
 
 BESIDE_PEERS = {
     "throughput": throughput,
@@ -36,8 +35,7 @@ LONG = {
     "replay": replay,
     "steady-memory": steady_memory,
 }
-"""These take many minutes and gigabytes of disk, so they run only when named."""
-ONCEWARD_ALONE = {
+NEED_ONCEWARD = {
     "rule-and-budget": rule_and_budget,
     "rolling-budget": rolling_budget,
     "batches": batches,
@@ -50,4 +48,4 @@ ONCEWARD_ALONE = {
     **LONG,
 }
 WITHOUT_DATABASE = {"import-time": import_time, "openapi-import": openapi_import}
-MEASURES = BESIDE_PEERS | ONCEWARD_ALONE | WITHOUT_DATABASE
+MEASURES = BESIDE_PEERS | NEED_ONCEWARD | WITHOUT_DATABASE

@@ -1,19 +1,18 @@
 """10,000 tenants, of which 1,000 are active, beside none"""
 
 import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from bench.arms import Arm, compare
 from bench.job import Scenario, credit
 from bench.lab import Entrant, Lab
-from bench.measures.memory import peak_megabytes
-from bench.measures.tasks import Arm, ratio_by_round
 from bench.report import Figure
 from bench.systems.onceward import TYPE
 from bench.systems.onceward_tenants import OncewardWithTenants, tenant_name
 from bench.trial import Trial
+from bench.usage import milliseconds
 from onceward.contract.operating.backlog import BacklogQuery
 from onceward.contract.requests import NewPause, Proposal
 from onceward.domain.authority.principals import Credential
@@ -35,7 +34,7 @@ LATER = timedelta(hours=1)
 
 
 async def measure(lab: Lab, database: str) -> list[Figure]:
-    count, active = (max(1, round(each * lab.scale)) for each in (TENANTS, ACTIVE))
+    count, active = lab.scaled(TENANTS), lab.scaled(ACTIVE)
     entrant = Entrant(OncewardWithTenants.name, Scenario(tenants=count, active_tenants=active))
     async with (
         lab.trial(database, entrant, SPARE_SECONDS) as many,
@@ -44,8 +43,8 @@ async def measure(lab: Lab, database: str) -> list[Figure]:
         for trial in (many, none):  # Each active tenant's first effect is not measured.
             await trial.propose(effects=active)
             await trial.finish()
-        found = [*onboarding(many), *await rates(lab, many, none)]
-        found.append(Figure("peak memory", "MB", [await peak_megabytes(many, lab.seconds)]))
+        found = [*onboarding(many), *await compare(lab, Arm("tenants", many), Arm("none", none))]
+        found.append(Figure("peak memory", "MB", [await many.peak_megabytes(lab.seconds)]))
         many.system.kill()
         none.system.kill()
         return [*found, *at_rest(many, none)]
@@ -61,20 +60,6 @@ def onboarding(trial: Trial) -> list[Figure]:
     return [first, last, last.over(first)]
 
 
-async def rates(lab: Lab, many: Trial, none: Trial) -> list[Figure]:
-    ours, base = Arm.named("tenants", many.system.scenario), Arm.named("none", none.system.scenario)
-    turns = [(ours, many), (base, none)]
-    for _ in range(lab.rounds):
-        turns.reverse()
-        for arm, trial in turns:
-            await arm.run(trial, lab.seconds)
-    return [
-        *(base.rate, ours.rate, ratio_by_round(ours.rate, base.rate, "x the rate")),
-        *(base.processor_time, ours.processor_time),
-        ratio_by_round(ours.processor_time, base.processor_time, "x the processor time"),
-    ]
-
-
 def at_rest(many: Trial, none: Trial) -> Iterator[Figure]:
     """Opens both stores in this process, on a clock that stands still."""
     now, scenario = datetime.now(UTC), many.system.scenario
@@ -83,20 +68,20 @@ def at_rest(many: Trial, none: Trial) -> Iterator[Figure]:
         Service.open(Settings(database_url=none.system.database_url)) as theirs,
     ):
         ledger, staff = ours.ledger, credential_of("staff")
-        compare = partial(idle_claim, ledger, theirs.ledger)
-        yield from compare("no work")
+        claims_with = partial(idle_claim, ledger, theirs.ledger)
+        yield from claims_with("no work")
 
         give_each_an_effect(ledger, scenario.tenants, now + LATER)
-        yield from compare("none due")
+        yield from claims_with("none due")
 
         pause = ledger.run(pauses.pause, staff, NewPause(reason="It is being measured."))
         now += 2 * LATER
         find_nothing_ready(ledger)
-        yield from compare("all paused")
+        yield from claims_with("all paused")
 
         ledger.run(pauses.resume, staff, pause.id)
         faults = find_nothing_ready(ledger)
-        yield from compare("all held")
+        yield from claims_with("all held")
 
         ledger.run(note_starts, faults[: scenario.active_tenants])
         read = partial(ledger.run, read_backlog, staff, BacklogQuery())
@@ -135,9 +120,3 @@ def find_nothing_ready(ledger: Ledger) -> list[Start]:
 
 def credential_of(principal: str) -> Credential:
     return Credential(principal, None, datetime.max.replace(tzinfo=UTC))
-
-
-def milliseconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - began)

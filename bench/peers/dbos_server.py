@@ -17,6 +17,8 @@ DBOS(
         "name": "bench",
         "system_database_url": DATABASE_URL,
         "sys_db_pool_size": CLIENTS,
+        # By default, a round trip tests a connection before each use. Onceward makes none.
+        "db_engine_kwargs": {"pool_pre_ping": False},
         "log_level": "WARNING",
     }
 )

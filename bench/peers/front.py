@@ -1,13 +1,20 @@
-"""What the peers share: a FastAPI front with no authentication, and an aiohttp client."""
+"""What the peers share: a front with no authentication, and an aiohttp client.
+
+The front is plain Starlette, because Onceward's busiest route also skips FastAPI's injection.
+"""
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import asdict
 from typing import Any
 
 import aiohttp
-from fastapi import FastAPI
 from pydantic import BaseModel
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
 from bench.job import Tally
 
@@ -23,7 +30,7 @@ class Credit(BaseModel):
     amount: int
 
 
-class Front(FastAPI):
+class Front(Starlette):
     def __init__(
         self,
         running: Callable[[], AbstractAsyncContextManager[None]],
@@ -31,22 +38,27 @@ class Front(FastAPI):
         tally: Callable[[], Awaitable[Tally]],
     ) -> None:
         @asynccontextmanager
-        async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async def lifespan(_: Starlette) -> AsyncIterator[None]:
             connector = aiohttp.TCPConnector(limit=CONCURRENCY)
-            self._session = aiohttp.ClientSession(SINK_URL, connector=connector)
+            self._session = aiohttp.ClientSession(
+                SINK_URL, connector=connector, cookie_jar=aiohttp.DummyCookieJar()
+            )
             async with self._session, running():
                 yield
 
-        super().__init__(lifespan=lifespan)
-        self.get("/tally")(tally)
+        async def propose(request: Request) -> JSONResponse:
+            credit = Credit.model_validate_json(await request.body())
+            return JSONResponse({"id": await submit(credit)}, 201)
 
-        @self.post("/credits", status_code=201)
-        async def propose(credit: Credit) -> dict[str, str]:
-            return {"id": await submit(credit)}
+        async def count(_: Request) -> JSONResponse:
+            return JSONResponse(asdict(await tally()))
 
-        @self.get("/healthz")
-        async def health() -> dict[str, str]:
-            return {"status": "ok"}
+        routes = [
+            Route("/credits", propose, methods=["POST"]),
+            Route("/tally", count),
+            Route("/healthz", JSONResponse({"status": "ok"})),
+        ]
+        super().__init__(routes=routes, lifespan=lifespan)
 
     async def call_sink(self, credit: dict[str, Any]) -> dict[str, Any]:
         path = f"/customers/{credit['customer']}/credits"

@@ -6,7 +6,10 @@ from bench.systems.onceward import Onceward
 from bench.systems.onceward_tenants import OncewardWithTenants
 from bench.systems.onceward_worker import OncewardWithWorker
 from bench.systems.pgqueuer import PgQueuer
+from bench.systems.release import Release
 
-SYSTEMS: dict[str, type[System]] = {system.name: system for system in (Onceward, Dbos, PgQueuer)}
+SYSTEMS: dict[str, type[System]] = {
+    system.name: system for system in (Onceward, Release, Dbos, PgQueuer)
+}
 VARIANTS = {variant.name: variant for variant in (OncewardWithWorker, OncewardWithTenants)}
 """These run only in the measures that name them."""

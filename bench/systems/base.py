@@ -7,6 +7,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,8 +18,6 @@ from bench.job import Scenario, Tally
 from tests.support.postgres import free_port
 
 ROOT = Path(__file__).parents[2]
-# The children run this checkout's code, whichever one the environment has installed.
-PYTHON_PATH = os.pathsep.join((str(ROOT / "app"), str(ROOT)))
 START_SECONDS = 60
 
 
@@ -42,7 +41,16 @@ class System(ABC):
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("ONCEWARD_", "DBOS_", "PGQUEUER_"))
-        } | {"PYTHONPATH": PYTHON_PATH, "NO_PROXY": wire.LOOPBACK}
+        } | {"PYTHONPATH": self.python_path(), "NO_PROXY": wire.LOOPBACK}
+
+    @classmethod
+    def version(cls) -> str:
+        return version(cls.name)
+
+    @classmethod
+    def python_path(cls) -> str:
+        """The children run this checkout's code, whichever one the environment has installed."""
+        return os.pathsep.join((str(ROOT / "app"), str(ROOT)))
 
     @abstractmethod
     def prepare(self) -> None:
@@ -65,32 +73,40 @@ class System(ABC):
     def launch(self) -> None:
         self.process = self.start(self.command())
 
-    def start(self, command: list[str]) -> psutil.Popen:
+    def start(self, command: list[str], **variables: str) -> psutil.Popen:
         with self.log.open("ab") as log:
             return psutil.Popen(
                 command,
                 cwd=self.folder,
-                env=self.environment,
+                env=self.environment | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
 
     async def ready(self) -> None:
-        async with asyncio.timeout(START_SECONDS):
-            while self.process.poll() is None:
-                with suppress(ConnectionError):
-                    async with self.connect() as connection:
-                        status, _ = await connection.request("GET", "/healthz")
-                    if status == 200:
-                        return
-                await asyncio.sleep(0.05)
-        raise RuntimeError(f"{self.name} exited before it served.")
+        await until_serving(self.process, self.port)
 
     def kill(self) -> None:
-        if self.process.poll() is None:
-            self.process.kill()
-        self.process.wait()
+        end(self.process)
+
+
+async def until_serving(process: psutil.Popen, port: int) -> None:
+    async with asyncio.timeout(START_SECONDS):
+        while process.poll() is None:
+            with suppress(ConnectionError):
+                async with wire.connect(port, {}) as connection:
+                    status, _ = await connection.request("GET", "/healthz")
+                if status == 200:
+                    return
+            await asyncio.sleep(0.05)
+    raise RuntimeError("The server exited before it served.")
+
+
+def end(process: psutil.Popen) -> None:
+    if process.poll() is None:
+        process.kill()
+    process.wait()
 
 
 def program(name: str) -> str:

@@ -55,13 +55,7 @@ class Onceward(System):
     def enrol(self, name: str, role: str, *flags: str) -> dict[str, str]:
         """The headers of a new principal."""
         rights = (f"--role={role}", "--scope=billing.*:*", *flags)
-        token = subprocess.check_output(
-            [program("onceward"), "token", "create", name, *rights],
-            cwd=self.folder,
-            env=self.environment,
-            text=True,
-            timeout=START_SECONDS,
-        )
+        token = self._run("token", "create", name, *rights)
         return {"authorization": f"Bearer {token.strip()}"}
 
     def add_provider(self, name: str, provider: dict[str, object]) -> None:
@@ -75,16 +69,10 @@ class Onceward(System):
         configuration = json.loads(file.read_text())
         yield configuration
         file.write_text(json.dumps(configuration))
-        subprocess.check_output(
-            [program("onceward"), "config", "apply"],
-            stderr=subprocess.STDOUT,
-            cwd=self.folder,
-            env=self.environment,
-            timeout=START_SECONDS,
-        )
+        self._run("config", "apply")
 
     def command(self) -> list[str]:
-        return [program("onceward"), "serve", "--config=onceward.yaml", f"--port={self.port}"]
+        return self._command("serve", "--config=onceward.yaml", f"--port={self.port}")
 
     async def propose(self, connection: wire.Connection, numbers: Sequence[int]) -> None:
         proposals = [{"type": TYPE, "key": f"credit-{n}", "params": credit(n)} for n in numbers]
@@ -122,6 +110,22 @@ class Onceward(System):
         states["verified"] += self._done_before_copies
         done, held = states["verified"], states["ambiguous"] + states["dead_letter"]
         return Tally(done=done, held=held, unfinished=states.total() - done - held)
+
+    def _command(self, *arguments: str) -> list[str]:
+        return [program("onceward"), *arguments]
+
+    def _run(self, *arguments: str) -> str:
+        finished = subprocess.run(
+            self._command(*arguments),
+            cwd=self.folder,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=START_SECONDS,
+        )
+        if finished.returncode:
+            raise RuntimeError(f"`onceward {' '.join(arguments)}` failed:\n{finished.stderr}")
+        return finished.stdout
 
     def _configuration(self) -> dict[str, object]:
         provider = {

@@ -24,6 +24,8 @@ class Peer(System):
             f"--host={wire.LOOPBACK}",
             f"--port={self.port}",
             "--no-access-log",
+            "--no-proxy-headers",
+            "--no-server-header",
         ]
 
     async def propose(self, connection: wire.Connection, numbers: Sequence[int]) -> None:

@@ -7,7 +7,7 @@ import time
 
 from bench.job import Scenario
 from bench.lab import Lab
-from bench.report import Figure, figures
+from bench.report import Figure, with_ratios
 from bench.trial import Trial
 
 SAMPLES = 21
@@ -17,13 +17,7 @@ PAUSE_SECONDS = (0.05, 0.15)
 
 async def measure(lab: Lab, database: str) -> list[Figure]:
     runs = await lab.interleave(database, lab.entrants(database, Scenario()), median_milliseconds)
-    times = figures(runs, "ms")
-    results = list(times.values())
-    ours = times.pop("onceward", None)
-    if ours and times:
-        best_peer = min(times.values(), key=lambda figure: figure.value)
-        results.append(ours.over(best_peer))
-    return results
+    return with_ratios(runs, "ms")
 
 
 async def median_milliseconds(trial: Trial) -> float:
@@ -36,4 +30,6 @@ async def median_milliseconds(trial: Trial) -> float:
             await trial.system.propose(connection, [number])
             await trial.sink.has_seen(number + 1)
             samples.append(trial.sink.first_called_at[number] - started)
+    trial.proposed += SAMPLES
+    await trial.finish()
     return 1000 * statistics.median(samples)

@@ -12,7 +12,7 @@ import httpx
 from bench import wire
 from bench.job import credit
 from bench.lab import Lab
-from bench.measures.large_store import ENTRANT, SPARE_SECONDS, original
+from bench.measures.long.large_store import ENTRANT, SPARE_SECONDS, original
 from bench.report import Figure
 from bench.store import NUMBERED, Past
 from bench.systems.base import expect

@@ -25,5 +25,9 @@ async def measure(lab: Lab, database: None) -> list[Figure]:
 
 def milliseconds(system: str, bytecode: str) -> float:
     command = [sys.executable, "-c", TIMER.format(SYSTEMS[system].import_statement)]
-    environment = os.environ | {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
+    environment = os.environ | {
+        "PYTHONPATH": SYSTEMS[system].python_path(),
+        "PYTHONPYCACHEPREFIX": bytecode,
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
     return 1000 * float(subprocess.check_output(command, env=environment, timeout=120))

@@ -107,8 +107,7 @@ async def filled(lab: Lab, database: str, scale: float) -> AsyncIterator[Filled]
         del trial.sink.calls[NUMBER]
         await system.restart_with_copies(copies)
         filled_at = datetime.now(UTC)
-        await trial.propose(effects=trial.proposed)
-        await trial.finish()
+        await trial.warm_up()
         yield Filled(trial, headers, filled_at)
 
 

@@ -8,9 +8,9 @@ import psutil
 
 from bench.job import Scenario
 from bench.lab import Entrant, Lab
-from bench.measures.memory import SAMPLE_SECONDS, peak_megabytes
 from bench.report import Figure
 from bench.systems.base import System, program
+from bench.usage import SAMPLE_SECONDS
 
 SECONDS, SPELLS = 600, 20
 SPARE_SECONDS = 3600
@@ -20,7 +20,7 @@ async def measure(lab: Lab, database: str) -> list[Figure]:
     seconds = SECONDS * lab.scale
     entrant = Entrant("onceward", Scenario())
     async with lab.trial(database, entrant, seconds + SPARE_SECONDS) as trial:
-        peaks = [await peak_megabytes(trial, seconds / SPELLS) for _ in range(SPELLS)]
+        peaks = [await trial.peak_megabytes(seconds / SPELLS) for _ in range(SPELLS)]
         audits = [
             Figure(f"audit {command}", "MB", [await audit_peak(trial.system, command)])
             for command in ("verify", "export")

@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import psutil
 
@@ -54,9 +53,8 @@ ACCEPTED = Observation(kind=ObservationKind.ACCEPTED, message="Accepted.", resul
 
 async def measure(lab: Lab, database: str) -> list[Figure]:
     effects = max(round(EFFECTS * lab.scale), BATCH)
-    with TemporaryDirectory(prefix="onceward-bench-") as name:
-        folder = Path(name)
-        settings = Settings(database_url=lab.new_database(database, folder))
+    with lab.new_store(database) as (folder, url):
+        settings = Settings(database_url=url)
         fill(settings, effects)
         new = configs.config(URL, billing=PROVIDER, **NEW)
         (folder / "onceward.yaml").write_text(json.dumps(new))

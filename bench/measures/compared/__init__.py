@@ -1,0 +1,1 @@
+"""The measures in which Onceward takes turns with other systems."""
