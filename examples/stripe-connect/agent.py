@@ -2,10 +2,14 @@
 
 import sys
 
-from onceward import Client
+from onceward import Client, OverBudget
 
 ticket, charge, amount = sys.argv[1:]
+params = {"charge": charge, "amount": amount, "currency": "usd"}
 
 with Client(task=ticket) as agent:
-    refund = agent.propose("stripe.refund", {"charge": charge, "amount": amount, "currency": "usd"})
+    try:
+        refund = agent.propose("stripe.refund", params)
+    except OverBudget as refusal:
+        sys.exit(str(refusal))
     print(agent.wait(refund).advice)

@@ -8,7 +8,6 @@ from pathlib import Path
 import httpx
 import pytest
 
-from onceward import OverBudget
 from onceward.catalog.loading.load import parse_catalog
 from onceward.demo.stripe import FakeStripe
 from tests.webhooks.support import SECRET, signed
@@ -51,7 +50,7 @@ def test_each_customer_refunds_at_its_own_account_within_its_own_limit(live, str
     stripe.answers_to_lose = 1
     for _ in range(2):
         run(ours, "agent.py ticket-1 ch_acme 15000")
-    with pytest.raises(OverBudget):
+    with pytest.raises(SystemExit, match=r"for acme has 50\.00 USD left"):
         run(ours, "agent.py ticket-2 ch_acme 15000")
     run(ours, "agent.py ticket-3 ch_birch 100")
     run(theirs, "agent.py ticket-1 ch_birch 30000")

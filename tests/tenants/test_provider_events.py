@@ -36,6 +36,7 @@ def test_under_one_secret_the_event_must_name_the_effects_account(world, sent):
 
 def test_a_tenants_own_secret_speaks_only_for_its_own_effects(world, sent):
     effect = sent("EVENTS_${tenant.name}")
+    world.onboard("secretless", account="acct_other")
     body = json.dumps(event(effect, "applied"))
 
     def post(route, signer):
@@ -43,8 +44,9 @@ def test_a_tenants_own_secret_speaks_only_for_its_own_effects(world, sent):
         return world.run(posting(world, body, headers, route))
 
     assert post("billing/birch", "birch").json() == {"effects": []}
-    forged, unknown = post("billing/acme", "birch"), post("billing/nobody", "birch")
-    assert (forged.status_code, forged.json()["detail"]) == (401, unknown.json()["detail"])
+    refused = [post(f"billing/{name}", "birch") for name in ("acme", "nobody", "secretless")]
+    [(status, _)] = {(each.status_code, each.json()["detail"]) for each in refused}
+    assert status == 401
     assert "/v1/webhooks/billing/TENANT" in post("billing", "acme").json()["detail"]
     assert world.status(effect)[0] == "observed"
     assert post("billing/acme", "acme").json() == {"effects": [effect["id"]]}

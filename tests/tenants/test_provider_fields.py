@@ -5,6 +5,7 @@ from contextlib import aclosing
 
 import pytest
 
+from onceward.catalog.checks.warnings import warnings_of
 from onceward.catalog.loading.load import ConfigError, parse_catalog
 from onceward.catalog.samples.samples import NOW
 from onceward.contract.problems import Invalid
@@ -93,6 +94,28 @@ def test_a_file_is_refused_with_the_fix(keys, fix):
 def test_a_value_that_does_not_fit_its_place_is_refused(keys, value, cause):
     with pytest.raises(Invalid, match=cause):
         catalog(**keys).provider_for("billing", tenant(v=value))
+
+
+@pytest.mark.parametrize("beside", ["${tenant.name}", "${tenant.vars.absent}"])
+def test_a_variable_is_checked_when_it_is_set_whatever_stands_beside_it(beside):
+    written = catalog(base_url=f"https://{beside}-{V}.billing.invalid")
+    written.require_usable_vars(tenant("not_a_label", v="eu"))
+    with pytest.raises(Invalid, match="v would change the host"):
+        written.require_usable_vars(tenant(v="a.b"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "path", "warns"),
+    [
+        ({}, "/credits", True),
+        ({"webhook": EVENTS | {"account": "event.account"}}, "/credits", True),
+        ({"headers": {"Account": V}}, "/credits", False),
+        ({}, "/${effect.tenant}/credits", False),
+    ],
+)
+def test_an_account_that_no_call_carries_is_warned_of(keys, path, warns):
+    written = catalog({"credit": credit(request={"path": path})}, account=V, **keys)
+    assert any("billing.account" in each for each in warnings_of(written.config)) == warns
 
 
 def test_a_value_stays_data_in_its_place():

@@ -8,6 +8,7 @@ from onceward.demo.http_server import Reply
 from onceward.dispatch.calling import Caller
 from onceward.executors import secrets_fetching
 from onceward.executors.secrets_remote import RemoteSecrets
+from onceward.ledger.delivery.claim import claim
 from onceward.monitoring.doctor import examine
 from tests.executors.smtp.support import LETTER, SEND, on_one_database
 from tests.support.configs import LOOKUP, READ_BACK, credit
@@ -127,6 +128,21 @@ def test_a_refused_key_holds_its_account_which_is_probed(world, provider, keys, 
     (keys / "acme").write_text("a-new-key")
     world.work("2m")
     assert {world.status(each)[0] for each in held} == {"verified"}
+
+
+@on_one_database
+@pytest.mark.parametrize("again", ["platform-key", Reply(status=503)])
+def test_a_refusal_at_one_account_leaves_a_shared_key_to_the_others(world, provider, served, again):
+    use(world, served("platform-key", again), {"headers": {"Account": "${tenant.name}"}})
+    provider.answer("POST", "/customers/ada/*", Reply(status=401))
+    refused = world.admit("ada", who="acme")
+    world.record(world.perform(*world.claim()))
+    assert (world.status(refused)[0], attempts(world, refused)) == ("authorized", 1)
+
+    other = world.admit("bob", who="birch.eu")
+    [job] = world.ledger.run(claim, {}, None, world.service.provider_client.is_ready).jobs
+    world.record(world.perform(job))
+    assert world.status(other)[0] == "verified"
 
 
 def test_other_failures_still_count_and_a_refused_key_clears_no_doubt(world, provider, keys):

@@ -20,7 +20,8 @@ class Fetched(NamedTuple):
     value: str
     credentials: frozenset[str]
     """Those that were shown to the server, which are to be redacted as well."""
-    forget: Callable[[], None]
+    doubt: Callable[[], None]
+    """Has the server asked again before the next use."""
 
 
 class SecretReader:
@@ -54,7 +55,7 @@ class SecretReader:
         self.fault = CredentialFault.REFUSED
         for fetched in self.fetched.values():
             if isinstance(fetched, Fetched):
-                fetched.forget()
+                fetched.doubt()
 
     def _value_of(self, secret: LocalSecret) -> str:
         if not (isinstance(secret, Secret) and secret.http):

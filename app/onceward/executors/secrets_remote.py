@@ -52,6 +52,8 @@ class _Answer:
 @dataclass(slots=True)
 class _Entry:
     answer: _Answer | None = None
+    is_in_doubt: bool = False
+    """Whether a provider has refused a value of the answer."""
     fault: str | None = None
     """Why the latest request brought no answer."""
     pause: float = 0
@@ -59,10 +61,10 @@ class _Entry:
     kept_until: float = float("-inf")
     size: int = 0
 
-    def forget(self, refused: _Answer) -> None:
-        """A newer answer may have replaced it meanwhile, and then that stays."""
+    def doubt(self, refused: _Answer) -> None:
+        """The answer stays until another comes, since it may be good at other tenants' accounts."""
         if self.answer is refused:
-            self.answer = None
+            self.is_in_doubt = True
 
 
 class RemoteSecrets:
@@ -81,10 +83,10 @@ class RemoteSecrets:
         if not (answer := self._live_answer(entry, source)):
             raise _unavailable(secret, entry.fault or "it has not been fetched")
         value = usable(secret, _text_of(secret, answer))
-        return Fetched(value, answer.credentials, partial(entry.forget, answer))
+        return Fetched(value, answer.credentials, partial(entry.doubt, answer))
 
     async def fetch(self, secret: Secret, seconds: float) -> Fetched:
-        """Asks the server unless the value is known, or a failure is recent. Raises `NotSent`."""
+        """Asks the server unless the value is trusted, or a failure is recent. Raises `NotSent`."""
         source, deadline = _source_of(secret), time.monotonic() + seconds
         if self._is_worth_asking(secret):
             try:
@@ -93,17 +95,18 @@ class RemoteSecrets:
                     if self._is_worth_asking(secret):
                         await self._ask(secret, deadline)
             except TimeoutError:
-                raise _unavailable(secret, "its server is too slow") from None
+                if not self._has(secret):
+                    raise _unavailable(secret, "its server is too slow") from None
         return self.known(secret)
 
     def _is_worth_asking(self, secret: Secret) -> bool:
-        if self._has(secret):
-            return False
         source = _source_of(secret)
         entry = self._entries.get(_location_of(source)) or _Entry()
+        if self._has(secret) and not entry.is_in_doubt:
+            return False
         # Another field that the answer lacks must not keep this one from being renewed.
-        is_outdated = not entry.fault and not self._live_answer(entry, source)
-        return is_outdated or self._monotonic() >= entry.retry_at
+        is_outdated = entry.is_in_doubt or not self._live_answer(entry, source)
+        return (is_outdated and not entry.fault) or self._monotonic() >= entry.retry_at
 
     async def _ask(self, secret: Secret, deadline: float) -> None:
         from onceward.executors.http.secret_source import ask  # Loading a file stays light.
@@ -115,6 +118,7 @@ class RemoteSecrets:
             async with self._turn((urlsplit(source.url).netloc, bool(entry.pause)), MOST_AT_ONCE):
                 text, credentials = await ask(source, deadline)
             entry.answer, entry.fault = _Answer(text, credentials, self._monotonic()), None
+            entry.is_in_doubt = False
         except NotSent as fault:
             entry.fault = str(fault)
         now = self._monotonic()
@@ -122,7 +126,7 @@ class RemoteSecrets:
         entry.kept_until = max(entry.kept_until, now + lasts)
         self._store(location, entry)
         doubled = min(max(2 * entry.pause, 1), LONGEST_PAUSE_SECONDS)
-        entry.pause = 0 if self._has(secret) else doubled
+        entry.pause = 0 if self._has(secret) and not entry.fault else doubled
         entry.retry_at = now + entry.pause
 
     def _store(self, location: _Location, entry: _Entry) -> None:

@@ -85,6 +85,18 @@ async def test_a_failing_server_is_asked_ever_more_rarely_and_at_least_twice_a_m
     assert await rig.read() == "token-1"
 
 
+async def test_a_refused_value_serves_while_its_server_fails_and_never_past_its_time(rig):
+    rig.server.answer("GET", "/key", "token-1", Reply(status=503))
+    await rig.read(cache="10s")
+    for rig.now in range(10):
+        rig.remote.known(rig.secret(cache="10s")).doubt()
+        assert await rig.read(cache="10s") == "token-1"
+    assert len(rig.server.calls()[1:]) == len([0, 1, 3, 7])
+
+    rig.now += 1
+    assert "answered 503" in await rig.read(cache="10s")
+
+
 async def test_a_location_that_hangs_holds_up_no_other(rig):
     rig.server.answer("GET", "/slow", Reply(hold=(released := threading.Event())))
     rig.server.answer("GET", "/key", "token-1")
@@ -103,7 +115,7 @@ async def test_a_server_whose_certificate_cannot_be_checked_gets_no_token(rig, t
     assert rig.server.calls() == []
 
 
-async def test_the_oldest_answers_make_room_and_a_refusal_drops_only_its_own_value(rig):
+async def test_the_oldest_answers_make_room_and_a_refusal_renews_only_its_own_value(rig):
     rig = Rig(rig.server, room=2500)
     rig.server.answer("GET", "*", "token-1")
     for path in ("/a", "/b", "/c"):
@@ -111,7 +123,7 @@ async def test_the_oldest_answers_make_room_and_a_refusal_drops_only_its_own_val
     refused = rig.remote.known(rig.secret("/b"))
 
     for path in ("/c", "/b", "/b", "/a"):
-        refused.forget()
+        refused.doubt()
         await rig.read(path)
     assert [each.path for each in rig.server.calls()[3:]] == ["/b", "/a"]
 

@@ -7,6 +7,7 @@ from onceward.catalog.faults import Mistake, dotted
 from onceward.catalog.kinds import executors
 from onceward.catalog.notify import rates_on_callbacks
 from onceward.catalog.spec.config import Config
+from onceward.catalog.spec.tenant_fields import tenant_fields
 from onceward.contract.primitives import format_duration
 from onceward.domain.authority import globs
 
@@ -28,6 +29,20 @@ def _charges_that_may_repeat(config: Config) -> Iterator[Mistake]:
 def _of_each_kind(config: Config) -> Iterator[Mistake]:
     for name, provider in config.providers.items():
         yield from executors()[provider.kind].provider_warnings(name, provider, config.types)
+
+
+def _accounts_that_no_call_carries(config: Config) -> Iterator[Mistake]:
+    for name, provider in config.providers.items():
+        reading = {field.key[0] for field in tenant_fields(provider)} - {"webhook"}
+        if provider.pulls_work or reading != {"account"}:
+            continue
+        requests = (spec.request for spec in config.types.values() if spec.provider == name)
+        if not all("effect.tenant" in each.model_dump_json() for each in requests):
+            yield (
+                ("providers", name, "account"),
+                "it is not sent, so every tenant's calls would reach the same account; read the "
+                "tenant in a header, the address or a secret's location too",
+            )
 
 
 def _keys_that_lapse_too_soon(config: Config) -> Iterator[Mistake]:
@@ -65,6 +80,7 @@ def _reminders_that_come_too_late(config: Config) -> Iterator[Mistake]:
 _CHECKS: tuple[Callable[[Config], Iterable[Mistake]], ...] = (
     lambda config: rates_on_callbacks(config.notify, config.types, config.providers),
     _charges_that_may_repeat,
+    _accounts_that_no_call_carries,
     _keys_that_lapse_too_soon,
     _reminders_that_come_too_late,
     _of_each_kind,

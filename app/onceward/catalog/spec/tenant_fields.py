@@ -79,10 +79,13 @@ class TenantTemplate(Generic[_S]):
         return self._rendered(*[tenant_slots.value_of(tenant, each) for each in self._references])
 
     def check_vars(self, tenant: Tenant) -> None:
+        """A letter stands for the name and for what is missing, which may never be needed."""
+        values = dict.fromkeys(self._references, "x")
+        for reference in (each for each in self._references if each != NAME):
+            with suppress(Missing):
+                values[reference] = tenant_slots.value_of(tenant, reference)
         for field in self.fields:
-            if NAME not in (references := field.references):
-                with suppress(Missing):
-                    field.filled({each: tenant_slots.value_of(tenant, each) for each in references})
+            field.filled(values)
 
     def _render(self, *texts: str) -> _S:
         values = dict(zip(self._references, texts, strict=True))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from onceward.catalog.calls.provider_events import is_about_account
 from onceward.catalog.spec.providers import Provider
-from onceward.contract.problems import NotFound, Unauthenticated
+from onceward.contract.problems import NotFound, Unauthenticated, Unavailable
 from onceward.contract.vocabulary import EventKind, Source
 from onceward.domain.delivery import evidence
 from onceward.domain.effect import identity
@@ -42,7 +42,7 @@ async def receive(
     assert signer.webhook
     try:
         event = await signatures.verify(signer.webhook, headers, body, now)
-    except Unauthenticated:
+    except (Unauthenticated, Unavailable):
         if tenant:  # Anyone can call the route, so it must not tell which tenants exist.
             raise Unauthenticated(_NOT_THE_TENANTS) from None
         raise
