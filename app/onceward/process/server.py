@@ -1,10 +1,13 @@
 """One server process: its surfaces, and the dispatcher that may run beside them."""
 
 import asyncio
+import math
 import signal
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from functools import partial
 from types import FrameType
+from typing import Any
 
 import structlog
 import uvicorn
@@ -20,7 +23,10 @@ from onceward.ledger.core.pg_notify import forwarding_wakeups
 from onceward.mcp import route as mcp
 from onceward.monitoring.monitor import Monitor
 from onceward.process import traces
+from onceward.process.connections import Connection, Timeouts, Uploads
 from onceward.process.service import Service
+
+TIMEOUTS = Timeouts()
 
 log = structlog.get_logger()
 
@@ -80,16 +86,19 @@ async def _background_work(
 
 class Server(uvicorn.Server):
     def __init__(self, app: FastAPI, host: str, port: int) -> None:
+        self._timeouts = TIMEOUTS
+        protocol: Any = partial(Connection, self._timeouts, Uploads())
         super().__init__(
             uvicorn.Config(
                 app,
                 host=host,
                 port=port,
+                http=protocol,
                 log_config=None,
                 access_log=False,
                 server_header=False,
                 proxy_headers=False,
-                timeout_keep_alive=75,
+                timeout_keep_alive=math.ceil(self._timeouts.idle),
                 timeout_graceful_shutdown=10,
                 ws="none",
             )
@@ -100,10 +109,19 @@ class Server(uvicorn.Server):
     async def main_loop(self) -> None:
         log.info("listening", url=f"http://{self.config.host}:{self.config.port}")
         self.is_listening = True
+        checking = asyncio.create_task(self._check_connections())
         await super().main_loop()
+        checking.cancel()
         # Claiming and waiting stop now, and not only after the last request has been answered.
         self._state.dispatcher.stop()
         self._state.service.ledger.wakeup_bus.closing = True
+
+    async def _check_connections(self) -> None:
+        while True:
+            await asyncio.sleep(self._timeouts.check_every)
+            for connection in list(self.server_state.connections):
+                if isinstance(connection, Connection):
+                    connection.check()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn's handler raises the signal again, which makes a clean stop look like a kill."""
