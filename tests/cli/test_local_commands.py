@@ -1,4 +1,5 @@
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import sys
 import pytest
 
 from onceward.ledger.admin.configure import current_catalog
+from onceward.ledger.core.use_case import reads
 from onceward.process.service import Service
 from onceward.process.settings import Settings
 
@@ -64,6 +66,16 @@ def test_a_port_in_use_stops_the_start_before_anything_changes(onceward, tmp_pat
     [line] = done.stderr.splitlines()
     assert f"127.0.0.1:{port}" in line and "in use" in line and "--port" in line
     assert not (tmp_path / ".onceward").exists()
+
+
+def test_the_agent_that_init_suggests_has_a_quota(onceward, tmp_path):
+    command = onceward("init").stdout.partition("$(onceward ")[2].partition(")")[0]
+    assert onceward(*shlex.split(command.replace("\\\n", ""))).returncode == 0
+    with Service.open(
+        Settings(database_url=f"sqlite:///{tmp_path}/.onceward/onceward.db")
+    ) as service:
+        agent = service.ledger.run(reads(lambda uow: uow.principals["my-agent"]))
+    assert (agent.rate, agent.max_open) == ("100/s", 10_000)
 
 
 def test_a_token_with_other_rights_says_that_they_replace_the_old(onceward):

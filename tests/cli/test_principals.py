@@ -22,6 +22,17 @@ def test_a_change_replaces_only_the_lists_that_it_names(service, shell):
     assert "at least one" in shell("admin", f"principals change {name}").err
 
 
+def test_a_quota_is_set_listed_and_lifted(service, shell):
+    name = service.customer
+    service.token(name, "agent")
+    changed = shell("admin", f"principals change {name} --rate 5/s --max-open 2000")
+    assert re.search("Quota +5/s, 2,000 open", changed.out)
+    assert "2,000 open" in shell("admin", "principals list").out
+    assert "--max-open" in shell("admin", f"principals change {name} --max-open many").err
+    lifted = shell("admin", f"principals change {name} --rate none --max-open none")
+    assert name in lifted.out and "Quota" not in lifted.out
+
+
 def test_a_link_shows_on_both_principals_until_it_is_removed(service, shell):
     name, other = service.customer, f"{service.customer}-phone"
     for each in (name, other):

@@ -38,3 +38,18 @@ def test_a_principals_only_tenant_may_be_left_out_of_either_row(rig, application
     rig.world.enrol("agent", "agent", tenants=["acme"])
     application.stage(second(None), first("acme"), first("birch"))
     assert rig.drain() == ["forwarded", "forwarded", "out_of_scope"]
+
+
+def test_rows_past_a_quota_wait_as_long_as_asked_and_hold_up_no_other_tenant(rig, application):
+    rig.world.call("admin", "PATCH", "/v1/principals/agent", {"rate": "1/m"})
+    relay = rig.relay()
+    application.stage(proposal("eve", tenant="acme"), first("acme"), second("acme"))
+    relay.drain()
+    application.stage(first("birch"))
+    relay.drain()
+    assert application.states() == ["forwarded", "pending", "pending", "forwarded"]
+    assert rig.batches == [["task/eve", "first"], ["first"]]
+    for _ in range(2):
+        rig.world.clock.advance("1m")
+        relay.drain()
+    assert application.states() == ["forwarded"] * 4

@@ -20,6 +20,7 @@ _MEANINGS = {
     409: "It conflicts with the present state. `code` says how.",
     413: "`too_large`",
     422: "`invalid` or `key_reused`",
+    429: "`unavailable`. The principal is at its `rate` or `max_open`. Repeat after `Retry-After`.",
     503: "`unavailable`. The same request is safe to repeat after `Retry-After`.",
 }
 
@@ -31,9 +32,9 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def respond(error: OncewardError) -> Response:
     problem = error.problem
-    return Response(
-        problem.model_dump_json(), problem.status, _HEADERS.get(problem.status), MEDIA_TYPE
-    )
+    wait = {"Retry-After": str(problem.retry_after)} if problem.retry_after else None
+    headers = wait or _HEADERS.get(problem.status)
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:

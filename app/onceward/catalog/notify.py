@@ -14,9 +14,10 @@ from onceward.catalog.expressions.templates import Template, Text
 from onceward.catalog.expressions.variables import Variables
 from onceward.catalog.faults import Key, Mistake, dotted, suggest
 from onceward.catalog.spec.base import Cel, Identifier, Period, Spec, short_hash
-from onceward.catalog.spec.providers import Provider, Rate, WrittenRate
+from onceward.catalog.spec.providers import Provider
 from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import Json, JsonObject, Name
+from onceward.contract.rates import Rate, WrittenRate
 from onceward.contract.views import Effect
 from onceward.domain.authority import globs
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from onceward.contract.budgets import Room
 from onceward.contract.primitives import View
-from onceward.contract.values import Budget, OptionalText
+from onceward.contract.values import Budget, OptionalCount, OptionalText
 from onceward.contract.vocabulary import ErrorCode, State
 
 TYPE_PREFIX = "urn:onceward:problem:"
@@ -35,6 +35,8 @@ class Problem(View):
     """When a charge that is over budget will fit."""
     position: int | None = None
     """Which proposal of a commit was refused, counted from 0."""
+    retry_after: OptionalCount = None
+    """The seconds to wait, if the principal is at its `rate` or `max_open`. Nothing was done."""
 
     @property
     def budget_name(self) -> str | None:
@@ -157,3 +159,12 @@ class KeyReused(OncewardError, code=ErrorCode.KEY_REUSED, status=422):
 
 class Unavailable(OncewardError, code=ErrorCode.UNAVAILABLE, status=503):
     """The service cannot answer now. The same request is safe to repeat."""
+
+
+class OverQuota(Unavailable):
+    """The principal is at its `rate` or `max_open`.
+
+    It has no code of its own, because every release of the SDK waits and retries on this one.
+    """
+
+    status = 429

@@ -19,6 +19,7 @@ from onceward.contract.primitives import (
     Task,
     Time,
 )
+from onceward.contract.rates import OpenLimit, RateLimit
 from onceward.contract.tenants import TenantName, TenantPattern
 from onceward.contract.typed.search_term import SearchTerm
 from onceward.contract.vocabulary import NextStep, Outcome, Role, State
@@ -150,6 +151,10 @@ class PrincipalChange(Request):
     links: Annotated[list[Name], Field(max_length=100)] | None = None
     """Other principals, or e-mail addresses, of the same person. They count as one voter.
     `slack:TEAM/USER` lets that account vote in Slack as this principal."""
+    rate: RateLimit | None = None
+    """How many new effects it may have admitted, such as `100/s`, or `none` for no limit."""
+    max_open: OpenLimit | None = None
+    """How many of its effects may be open at once, or `none` for no limit."""
 
 
 class Paging(Request):

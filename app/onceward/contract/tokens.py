@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from onceward.contract.primitives import Duration, Name, Request
+from onceward.contract.rates import OpenLimit, RateLimit
 from onceward.contract.requests import Scope
 from onceward.contract.tenants import TenantPattern
 from onceward.contract.views import Token
@@ -28,6 +29,8 @@ class NewToken(Request):
     scopes: Annotated[list[Scope], Field(min_length=1, max_length=100)] | None = None
     tenants: Annotated[list[TenantPattern], Field(max_length=100)] | None = None
     """The tenants that it acts for. Left out, a new principal has the admin's own."""
+    rate: RateLimit | None = None
+    max_open: OpenLimit | None = None
     expires_in: Annotated[Duration, AfterValidator(_lasts)] = timedelta(days=90)
 
 

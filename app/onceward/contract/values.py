@@ -26,6 +26,7 @@ _OMITTED_IF_NULL = (
 )
 StatedDecimals = Annotated[int | None, _OMITTED_IF_NULL]
 OptionalText = Annotated[str | None, _OMITTED_IF_NULL]
+OptionalCount = Annotated[int | None, _OMITTED_IF_NULL]
 
 
 class Charge(View):

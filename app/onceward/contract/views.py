@@ -14,6 +14,7 @@ from onceward.contract.values import (
     Charge,
     EventData,
     Evidence,
+    OptionalCount,
     OptionalText,
     Requirement,
     Vote,
@@ -254,6 +255,10 @@ class Principal(View):
     disabled: bool
     tenants: tuple[str, ...] = ()
     """Patterns of the only tenants that it sees and acts for."""
+    rate: OptionalText = None
+    """How many new effects it may have admitted, for each tenant. With no limit it is left out."""
+    max_open: OptionalCount = None
+    """How many of its effects may be open, for each tenant. With no limit it is left out."""
     links: tuple[str, ...] = ()
     """The principals, addresses and Slack accounts that an admin says are the same person."""
     aliases: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ from onceward.client.blocking import Client
 from onceward.contract.display import visible
 from onceward.contract.problems import OncewardError
 from onceward.contract.views import EffectType
+from onceward.outbox.backoff import Backoff
 from onceward.outbox.dependencies import Dependencies
 from onceward.outbox.expiry import Timed
 from onceward.outbox.rows import Rows, Staged, Verdict
@@ -33,7 +34,7 @@ def _now() -> datetime:
 class Relay:
     def __init__(self, rows: Rows, client: Client, clock: Callable[[], datetime] = _now) -> None:
         self._rows, self._client, self._clock = rows, client, clock
-        self._dependencies = Dependencies(client)
+        self._dependencies, self._backoff = Dependencies(client), Backoff()
         self._principal: str | None = None
         self._waiting: dict[int, Verdict] = {}
         self._stopping = False
@@ -107,6 +108,8 @@ class Relay:
                     held[each.row.id] = found
                 elif found and each.can_wait(now):
                     held.setdefault(each.row.id, found)
+            if found := self._backoff.obstacle(each.row, now):
+                held.setdefault(each.row.id, found)
         return held
 
     def _forward(self, batch: Sequence[Timed]) -> dict[int, Verdict]:
@@ -119,7 +122,9 @@ class Relay:
             if _expiry_was_refused(verdicts[each.row.id])
             and (proposal := each.with_nearer_expiry(now))
         }
-        return verdicts | send(self._client, again)
+        verdicts |= send(self._client, again)
+        rows = (each.row for each in batch)
+        return {row.id: self._backoff.learn(row, verdicts[row.id], now) for row in rows}
 
     def _record(self, verdicts: Mapping[int, Verdict]) -> Counter[RowState]:
         """Returns how many were settled. A row that waits as before is not written again."""

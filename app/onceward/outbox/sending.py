@@ -57,6 +57,6 @@ def _verdict(answer: Effect | Problem) -> Verdict:
     # A token can be revoked between the start of a request and its turn in the writer.
     if isinstance(error, _OUTAGES) or answer.status >= 500:
         return Verdict.waiting(error)
-    if answer.status == HTTPStatus.TOO_MANY_REQUESTS:  # A newer server may limit its callers.
+    if answer.status == HTTPStatus.TOO_MANY_REQUESTS:  # A newer server may have other codes.
         return Verdict.waiting(error)
     return Verdict.refused(error)

@@ -64,8 +64,14 @@ def host_fault_text(error: OncewardError) -> str:
 
 def refusal_text(error: OncewardError, *, has_task: bool, status_tool: str = "get_effect") -> str:
     problem = error.problem
+    how = "the same arguments" if has_task else "the same arguments, never a new key"
+    if problem.retry_after:
+        return (
+            f"Not now ({problem.code}): {problem.detail}\n"
+            f"Nothing was done. Wait at least {problem.retry_after}s, and then call again with "
+            f"{how}. If you cannot wait, or it goes on, tell the person whom you work for."
+        )
     if problem.status >= 500:  # The status decides, because a newer server may have other codes.
-        how = "the same arguments" if has_task else "the same arguments, never a new key"
         return (
             f"No answer ({problem.code}): {problem.detail}\n"
             f"The call may have been taken. Repeat it with {how}."

@@ -56,7 +56,7 @@ routes.add_api_route(
     status_code=201,
     response_model=Effect,
     response_description="Admitted.",
-    responses={200: {"model": Effect, "description": "A replay."}, **documented(409)},
+    responses={200: {"model": Effect, "description": "A replay."}, **documented(409, 429)},
     route_class_override=ProposalRoute,
 )
 

@@ -55,7 +55,7 @@ async def acquire_run(caller: Caller, run: PathName, request: Acquire) -> Run:
     return await caller.call(runs.acquire, run, request)
 
 
-@routes.post("/runs/{run:path}/commit", responses=documented(409))
+@routes.post("/runs/{run:path}/commit", responses=documented(409, 429))
 async def commit_run(caller: Caller, run: PathName, request: Commit) -> Run:
     """Agent. Stores new data and proposals, all or nothing. Lists only this commit's effects."""
     return await caller.call(runs.commit, run, request, traces.of_request.get())

@@ -1,8 +1,6 @@
 """The keys that every provider has. Each executor adds its own in a subclass of `Provider`."""
 
-import re
 from abc import abstractmethod
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Literal, Self
@@ -12,10 +10,7 @@ from pydantic import (
     Field,
     GetJsonSchemaHandler,
     GetPydanticSchema,
-    PlainSerializer,
-    PlainValidator,
     SerializeAsAny,
-    WithJsonSchema,
     field_validator,
 )
 from pydantic_core import CoreSchema
@@ -26,10 +21,8 @@ from onceward.catalog.spec.secrets import Secret
 from onceward.catalog.spec.tenant_fields import TenantTemplate, tenant_fields
 from onceward.catalog.spec.tenant_slots import Unrenderable
 from onceward.contract.primitives import Duration, JsonObject, Name
+from onceward.contract.rates import WrittenRate
 from onceward.contract.tenants import Tenant
-
-_PERIODS = {"s": timedelta(seconds=1), "m": timedelta(minutes=1), "h": timedelta(hours=1)}
-_RATE = re.compile(r"^\s*([1-9][0-9]{0,8})\s*/\s*([smh])\s*$")
 
 
 class Webhook(Spec):
@@ -55,37 +48,12 @@ class Breaker(Spec):
     """How long to wait before trying again."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rate:
-    count: int
-    period: timedelta
-
-    def __str__(self) -> str:
-        unit = next(unit for unit, period in _PERIODS.items() if period == self.period)
-        return f"{self.count}/{unit}"
-
-
-def _rate(written: object) -> Rate:
-    match = _RATE.match(str(written))
-    if not match:
-        raise ValueError("write a rate as a count for each s, m or h, such as 20/s or 500/h")
-    return Rate(int(match[1]), _PERIODS[match[2]])
-
-
 def _breaker(written: object) -> Breaker | Literal[False]:
     if written is False:
         return False
     if not (written is True or isinstance(written, dict | Breaker)):
         raise ValueError("write {failures: COUNT, cooldown: DURATION}, or false for no breaker")
     return Breaker.model_validate({} if written is True else written)
-
-
-WrittenRate = Annotated[
-    Rate,
-    PlainValidator(_rate),
-    PlainSerializer(str, return_type=str),
-    WithJsonSchema({"type": "string", "pattern": _RATE.pattern, "examples": ["20/s"]}),
-]
 
 
 class Provider(Spec):

@@ -1,7 +1,7 @@
 """`onceward principals`, `onceward whoami`, and the `token` commands that go over HTTP."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,6 +25,13 @@ Tenants = Annotated[
     list[str] | None,
     typer.Option(metavar="GLOB", help="Bind it to a tenant, where * is any text. Can be repeated."),
 ]
+Rate = Annotated[
+    str | None,
+    typer.Option(metavar="COUNT/UNIT", help="Limit its new effects: 100/s, 500/h, or none."),
+]
+MaxOpen = Annotated[
+    str | None, typer.Option(metavar="COUNT", help="Limit its open effects: a number, or none.")
+]
 
 _TOKEN_COLUMNS = (
     Column("Id"),
@@ -44,7 +51,8 @@ def list_principals(as_json: AsJson = False) -> None:
         rendering.print_json(principals)
     else:
         has_tenants = any(each.tenants for each in principals)
-        fields = [dict(_fields(each, has_tenants)) for each in principals]
+        has_quotas = any(map(_quota_of, principals))
+        fields = [dict(_fields(each, has_tenants, has_quotas)) for each in principals]
         columns = [Column(name, wraps=name != "Status") for name in next(iter(fields), ())]
         rows = [list(each.values()) for each in fields]
         rendering.print_table(columns, rows, if_empty="There are no principals.")
@@ -77,23 +85,26 @@ def change(
     no_tenants: Annotated[
         bool, typer.Option("--no-tenants", help="Unbind it. A person then sees every tenant.")
     ] = False,
+    rate: Rate = None,
+    max_open: MaxOpen = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replace a principal's roles, scopes, groups, links or tenants. The rest stay as they are."""
+    """Replace a principal's roles, scopes, groups, links, tenants or quota. The rest stay."""
     if group and no_groups:
         raise refuse("--no-groups", "give it or --group, not both")
     if link and no_links:
         raise refuse("--no-links", "give it or --link, not both")
     if tenant and no_tenants:
         raise refuse("--no-tenants", "give it or --tenant, not both")
-    if not (role or scope or group or no_groups or link or no_links or tenant or no_tenants):
-        flags = "--role, --scope, --group, --no-groups, --link, --no-links, --tenant, --no-tenants"
-        raise refuse("change", f"give at least one of {flags}")
     groups, links = [] if no_groups else group, [] if no_links else link
-    tenants = [] if no_tenants else patterns(tenant)
+    tenants, limits = [] if no_tenants else patterns(tenant), quota(rate, max_open)
+    empties = no_groups or no_links or no_tenants
+    if not (role or scope or group or link or tenant or empties or limits):
+        flags = "--role, --scope, --group, --no-groups, --link, --no-links, --tenant, --no-tenants"
+        raise refuse("change", f"give at least one of {flags}, --rate, --max-open")
     with connect() as client:
         changed = client.change_principal(
-            name, roles=role, scopes=scope, groups=groups, links=links, tenants=tenants
+            name, roles=role, scopes=scope, groups=groups, links=links, tenants=tenants, **limits
         )
     _report(changed, as_json)
 
@@ -175,11 +186,26 @@ def patterns(tenants: list[str] | None) -> list[str] | None:
         raise refuse("--tenant", HOW_TO_MATCH) from None
 
 
+def quota(rate: str | None, max_open: str | None) -> dict[str, Any]:
+    """What `--rate` and `--max-open` gave, checked."""
+    from onceward.contract.problems import Invalid
+    from onceward.contract.requests import PrincipalChange
+    from onceward.contract.validation import validated
+
+    most = int(max_open) if max_open and max_open.isdecimal() else max_open
+    try:
+        change = validated(PrincipalChange, {"rate": rate, "max_open": most})
+    except Invalid as invalid:
+        error = invalid.problem.errors[0]
+        raise refuse(f"--{error.field.replace('_', '-')}", error.message) from None
+    return change.model_dump(exclude_none=True)
+
+
 def _report(principal: "Principal", as_json: bool, *further: Field) -> None:
     if as_json:
         rendering.print_json(principal)
     else:
-        rights = _fields(principal, bool(principal.tenants))
+        rights = _fields(principal, bool(principal.tenants), bool(_quota_of(principal)))
         person = [
             ("Known as", _known_as(principal)),
             ("Links", ", ".join(principal.links) or None),
@@ -194,7 +220,12 @@ def _known_as(principal: "Principal") -> str | None:
     return None if label == principal.name else label
 
 
-def _fields(principal: "Principal", with_tenants: bool) -> list[Field]:
+def _quota_of(principal: "Principal") -> str:
+    most = f"{principal.max_open:,} open" if principal.max_open else None
+    return ", ".join(filter(None, [principal.rate, most]))
+
+
+def _fields(principal: "Principal", with_tenants: bool, with_quota: bool) -> list[Field]:
     tenants = ("Tenants", ", ".join(principal.tenants) or rendering.NOTHING)
     return [
         ("Name", principal.name),
@@ -202,6 +233,7 @@ def _fields(principal: "Principal", with_tenants: bool) -> list[Field]:
         ("Scopes", ", ".join(principal.scopes) or rendering.NOTHING),
         ("Groups", ", ".join(principal.groups) or rendering.NOTHING),
         *([tenants] if with_tenants else []),
+        *([("Quota", _quota_of(principal) or rendering.NOTHING)] if with_quota else []),
         ("Status", "disabled" if principal.disabled else "enabled"),
     ]
 

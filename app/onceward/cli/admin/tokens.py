@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from onceward.cli import rendering
-from onceward.cli.admin.principals import Tenants, patterns
+from onceward.cli.admin.principals import MaxOpen, Rate, Tenants, patterns, quota
 from onceward.cli.local import actor, opened
 from onceward.cli.remote import refuse
 from onceward.contract.vocabulary import Role
@@ -23,6 +23,8 @@ def create(
     group: Annotated[list[str] | None, typer.Option(help="For rules that say `from`.")] = None,
     tenant: Tenants = None,
     expires_in: Annotated[str, typer.Option(help="Such as 12h or 30d.")] = "90d",
+    rate: Rate = None,
+    max_open: MaxOpen = None,
 ) -> None:
     """Print a new token. Each kind of right that is given replaces the principal's own."""
     from onceward.contract.primitives import parse_duration
@@ -38,7 +40,11 @@ def create(
     if any(not all(each.partition(":")) for each in scope or ()):
         raise refuse("--scope", "write TYPE_GLOB:RESOURCE_GLOB, such as 'billing.*:customer/*'")
     change = PrincipalChange(
-        roles=role or None, scopes=scope or None, groups=group or None, tenants=patterns(tenant)
+        roles=role or None,
+        scopes=scope or None,
+        groups=group or None,
+        tenants=patterns(tenant),
+        **quota(rate, max_open),
     )
     with opened() as service:
         signer = service.authenticator.signer

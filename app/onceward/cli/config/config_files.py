@@ -20,7 +20,8 @@ _SCHEMA_FILE = "onceward.schema.json"
 _FIRST_PROPOSAL = """
 In another terminal, propose as an agent. Within a task, asking twice credits once:
 
-  export ONCEWARD_TOKEN=$(onceward token create my-agent --role agent --scope 'billing.*:*')
+  export ONCEWARD_TOKEN=$(onceward token create my-agent --role agent --scope 'billing.*:*' \\
+    --rate 100/s --max-open 10000)
   onceward effects propose billing.credit --task ticket-1 -p customer=cus_1 -p amount=2500 --wait"""
 
 

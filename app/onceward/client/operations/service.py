@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Literal
 
 from onceward.client.encoding import encode, segment
 from onceward.client.flows import Call, Flow, Listing, fetch
@@ -52,15 +53,17 @@ def change_principal(
     groups: Iterable[str] | None = None,
     links: Iterable[str] | None = None,
     tenants: Iterable[str] | None = None,
+    rate: str | None = None,
+    max_open: int | Literal["none"] | None = None,
 ) -> Flow[Principal]:
     """Replaces each list that is given. The change applies at once to the principal's tokens.
 
     `links` are other principals, or e-mail addresses, of the same person. They count as one voter.
     `tenants` are the names, or patterns with `*`, of the only tenants that it sees and acts for.
+    `rate`, such as "100/s", and `max_open` limit its new and its open effects. "none" lifts either.
     """
-    body = encode(
-        PrincipalChange, roles=roles, scopes=scopes, groups=groups, links=links, tenants=tenants
-    )
+    rights = {"roles": roles, "scopes": scopes, "groups": groups, "tenants": tenants}
+    body = encode(PrincipalChange, **rights, links=links, rate=rate, max_open=max_open)
     return fetch(Principal, Call("PATCH", _principal_path(name), body))
 
 
@@ -80,6 +83,8 @@ def create_token(
     roles: Iterable[Role | str] | None = None,
     scopes: Iterable[str] | None = None,
     tenants: Iterable[str] | None = None,
+    rate: str | None = None,
+    max_open: int | None = None,
     expires_in: timedelta | str | None = None,
 ) -> Flow[IssuedToken]:
     """Issues a token to an agent or a worker, which is created if it is new.
@@ -88,7 +93,7 @@ def create_token(
     """
     lifetime = {} if expires_in is None else {"expires_in": expires_in}
     rights = {"roles": roles, "scopes": scopes, "tenants": tenants}
-    body = encode(NewToken, principal=principal, **rights, **lifetime)
+    body = encode(NewToken, principal=principal, **rights, rate=rate, max_open=max_open, **lifetime)
     return fetch(IssuedToken, Call("POST", "/v1/tokens", body))
 
 

@@ -11,7 +11,7 @@ from onceward.contract.problems import Forbidden, Invalid
 from onceward.contract.requests import PrincipalChange
 from onceward.contract.tokens import NewToken
 from onceward.contract.vocabulary import Role
-from onceward.domain.authority import globs, principals
+from onceward.domain.authority import changes, globs, principals
 from onceward.domain.authority.principals import PROGRAM_ROLES, Principal
 from onceward.domain.authority.roster import Roster
 
@@ -66,6 +66,12 @@ def require_within_reach(admin: Principal, principal: Principal) -> None:
             raise Forbidden(f"The scope {types}:{resources} is beyond your own. {_ASK_STAFF}")
 
 
+def require_may_set_quota(admin: Principal, before: Principal, after: Principal) -> None:
+    """A quota protects the other tenants, so it is not a tenant's to choose."""
+    if admin.tenants and (before.rate, before.max_open) != (after.rate, after.max_open):
+        raise Forbidden(f"Within tenants you may not set a rate or max_open. {_ASK_STAFF}")
+
+
 def _require_program(request: NewToken) -> None:
     principals.require_local_name(request.principal, "principal")
     if principals.is_email(request.principal):
@@ -81,7 +87,11 @@ def _new_program(admin: Principal, request: NewToken, roster: Roster) -> Princip
     name = request.principal
     if not request.roles:
         raise Invalid.at("roles", f"you manage no agent or worker {name}, so give a new one's role")
-    program = principals.changed(Principal(name, tenants=admin.bound_to), _asked(request), roster)
+    blank = Principal(name, tenants=admin.bound_to)
+    if admin.tenants:
+        blank = replace(blank, rate=admin.rate, max_open=admin.max_open)
+    program = changes.changed(blank, _asked(request), roster)
+    require_may_set_quota(admin, blank, program)
     require_within_reach(admin, program)
     return program
 
@@ -90,7 +100,7 @@ def _require_unchanged(program: Principal, request: NewToken, roster: Roster) ->
     """If two customers' agents got one name, the first one's token would act for the second."""
     if program.disabled:
         raise Invalid.at("principal", f"{program.name} is disabled; enable it first")
-    after = principals.changed(program, _asked(request), roster)
+    after = changes.changed(program, _asked(request), roster)
     for field in PrincipalChange.model_fields:
         if getattr(after, field) != getattr(program, field):
             fix = (

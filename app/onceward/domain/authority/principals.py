@@ -1,27 +1,22 @@
 """Who someone is, and what they may see and do."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field
 
 from onceward.contract.problems import Forbidden, Invalid
-from onceward.contract.requests import PrincipalChange
 from onceward.contract.tasks import NO_TASK, TaskContext
 from onceward.contract.vocabulary import Role
-from onceward.domain.authority import globs, slack_links
+from onceward.domain.authority import globs
 from onceward.domain.effect.model import SERVICE, Effect
 
 EVERYTHING = "*:*"
 _SEE_OTHERS = frozenset({Role.APPROVER, Role.OPERATOR, Role.AUDITOR})
 PROGRAM_ROLES = frozenset({Role.AGENT, Role.WORKER})
-_NEEDS_SCOPE = {
-    Role.AGENT: "an agent needs one, such as 'billing.*:customer/*'",
-    Role.WORKER: "a worker needs one, such as 'ops.*:*'",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +112,9 @@ class Principal:
     groups: tuple[str, ...] = ()
     tenants: tuple[str, ...] = ()
     """Patterns of names. With none, staff see all tenants, and a program acts for none."""
+    rate: str | None = None
+    max_open: int | None = None
+    """This and `rate` are its quota, which `limits/quotas.py` applies."""
     disabled: bool = False
     aliases: tuple[str, ...] = ()
     """The subjects and e-mail addresses that the issuer's tokens have shown."""
@@ -275,40 +273,3 @@ def require_local_name(name: str, field: str = "name") -> None:
     if not usable or name == SERVICE or {":", "#"} & set(name):
         fix = f"use up to 200 printable characters, without : or #, and not {SERVICE}"
         raise Invalid.at(field, fix)
-
-
-def changed(
-    principal: Principal, change: PrincipalChange, known: Mapping[str, Principal]
-) -> Principal:
-    """`known` has all principals, by name."""
-    if change.links is None:
-        return _with_rights(principal, change)
-    for link in change.links:
-        if slack_links.is_slack_link(link):
-            holders = {name for name, each in known.items() if link in each.links}
-            slack_links.require_usable(link, holders - {principal.name})
-        elif link not in known and not is_email(link):
-            # A misspelt link would silently leave one person with two votes.
-            fix = f"{link} is no principal; give a principal's exact name or an e-mail address"
-            raise Invalid.at("links", fix)
-    linked = replace(principal, links=tuple(sorted(set(change.links))))
-    rights = change.model_copy(update={"links": None})
-    return _with_rights(linked, rights) if rights.model_dump(exclude_none=True) else linked
-
-
-def _with_rights(principal: Principal, change: PrincipalChange) -> Principal:
-    if principal.sign_on:
-        fix = "this person's rights come from single sign-on; change `oidc.grants`, or disable them"
-        raise Invalid.at("name", fix)
-    given: dict[str, Any] = {
-        name: tuple(sorted(set(values))) for name, values in change if values is not None
-    }
-    after = replace(principal, **given)
-    if change.scopes is not None:
-        return after
-    # Other roles get the scope `*:*` by default. Adding one of these must not inherit it.
-    for role, fix in _NEEDS_SCOPE.items():
-        inherits_everything = EVERYTHING in after.scopes and role not in principal.roles
-        if role in after.roles and (inherits_everything or not after.scopes):
-            raise Invalid.at("scope", fix)
-    return after if principal.roles or after.scopes else replace(after, scopes=(EVERYTHING,))

@@ -10,12 +10,13 @@ from onceward.contract.requests import Paging, PrincipalChange
 from onceward.contract.values import EventData
 from onceward.contract.views import Page, Token
 from onceward.contract.vocabulary import EventKind, Role
-from onceward.domain.authority import delegation, grants, principals
+from onceward.domain.authority import changes, delegation, grants, principals
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.tenants import acting
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, governs_uncached, reads
+from onceward.ledger.loaders import quotas
 from onceward.ledger.queries.pages import page_of
 from onceward.store.queries import documents, principal_rows, sessions, tokens
 
@@ -31,7 +32,7 @@ def issue_token(
     before = uow.principals.get(name)
     if not before and not change.roles:
         raise Invalid.at("role", f"{name} is new, so give it at least one role")
-    principal = principals.changed(before or Principal(name), change, uow.principals)
+    principal = changes.changed(before or Principal(name), change, uow.principals)
     return record_token(uow, actor, principal, lifetime), principal, before
 
 
@@ -42,8 +43,9 @@ def change_principal(
     admin = uow.caller(credential, Role.ADMIN)
     before = _named(uow, admin, name)
     delegation.require_may_change(admin, before, change)
-    after = principals.changed(before, change, uow.principals)
+    after = changes.changed(before, change, uow.principals)
     delegation.require_within_reach(admin, after)
+    delegation.require_may_set_quota(admin, before, after)
     put(uow, admin.name, after)
     return _shown_to(uow, admin, uow.principals.updated([after])[name])
 
@@ -93,6 +95,7 @@ def put(uow: UnitOfWork, actor: str, principal: Principal) -> None:
     if principal != before:
         principal_rows.put(uow.tx, principal)
         uow.changes_authority = True
+        quotas.adopt(uow, before, principal)
     if principal.disabled:
         sessions.remove_those_of(uow.tx, principal.name)
     if not before or record != _record(before):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from onceward.contract.problems import OncewardError, OverBudget, PolicyDenied
+from onceward.contract.problems import OncewardError, OverBudget, OverQuota, PolicyDenied
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind
 from onceward.domain.admission import dependencies, proposals, refusals
@@ -18,6 +18,7 @@ from onceward.ledger.core import journal
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import or_refusal, unless_refused
+from onceward.ledger.loaders.quotas import Quotas
 from onceward.store.queries import effects
 
 
@@ -53,6 +54,7 @@ def admit(uow: UnitOfWork, submissions: Sequence[Submission]) -> list[Result]:
     # 4. Lock the resources and budgets, and read what competes for them.
     valid = [each.effect for each in drafts if isinstance(each, Draft)]
     checks = AdmissionChecks.lock_and_load(uow, valid, twins)
+    quotas = Quotas(uow, valid)
 
     # 5. Read the keys under those locks, so that the loser of a race for one is a replay.
     has_dependants = any(each.proposal.after for each in submissions)
@@ -60,7 +62,7 @@ def admit(uow: UnitOfWork, submissions: Sequence[Submission]) -> list[Result]:
 
     # 6. Decide.
     return [
-        or_refusal(_decide, uow, submission, draft, known, checks)
+        or_refusal(_decide, uow, submission, draft, known, checks, quotas)
         for submission, draft in zip(submissions, drafts, strict=True)
     ]
 
@@ -75,7 +77,7 @@ def record_refusals(
     notes = [
         _refusal_note(uow, submission, result)
         for submission, result in zip(submissions, results, strict=True)
-        if isinstance(result, OncewardError)
+        if isinstance(result, OncewardError) and not isinstance(result, OverQuota)
     ]
     journal.write(uow, *notes)
 
@@ -123,6 +125,7 @@ def _decide(
     drafted: Draft | OncewardError,
     known: KnownEffects,
     checks: AdmissionChecks,
+    quotas: Quotas,
 ) -> Admitted:
     if twin := twin_search.replayed_twin(uow, submission, checks.twins):
         return Admitted(twin, is_twin=True)
@@ -130,6 +133,7 @@ def _decide(
         intake.require_replay(uow, submission, first, known)
         return Admitted(first)
     draft = unless_refused(drafted)
+    quotas.require_room(draft.effect)  # This is first, since a dependency may have found no room.
     if after := known.dependencies(submission):
         intake.attach(uow, draft, after)  # A dependency in this batch may have been a replay.
     checks.admit(draft, after, is_confined=bool(submission.principal.confined_to))
@@ -137,6 +141,7 @@ def _decide(
     dependencies.follow(draft, after)
     if not draft.effect.state.closed:
         checks.add(draft)
+    quotas.add(draft.effect)
     known.add(draft.recorded)
     return Admitted(draft.recorded, draft)
 

@@ -11,7 +11,7 @@ from onceward.domain.effect.history import Entry
 from onceward.domain.limits.budgets import Line
 from onceward.ledger.core import notifications, reminder_waits
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.ledger.loaders import memberships
+from onceward.ledger.loaders import memberships, quotas
 from onceward.ledger.loaders.budget_totals import add_change_in_usage
 from onceward.store.queries import budgets, effects, queues, twins
 from onceward.store.queries.effects import FIXED_FIELDS, Revision
@@ -48,6 +48,7 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
     if queues.wake_dependants(tx, closed_or_reopened):
         uow.wakeups.alarm_in = timedelta(0)
     budgets.add(tx, usage)
+    quotas.follow(uow, drafts)
 
 
 def _revise(uow: UnitOfWork, draft: Draft, entries: list[Entry]) -> Revision:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from onceward.catalog.spec.providers import Breaker, Rate
+from onceward.catalog.spec.providers import Breaker
+from onceward.contract.rates import Rate
 from onceward.domain.delivery.calls import CredentialFault, Finding, Inspection, Observation
 from onceward.domain.delivery.limiter import ProviderLimiter, is_failure, shared_wait
 from onceward.domain.effect.model import Effect

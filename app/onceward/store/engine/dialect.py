@@ -38,6 +38,7 @@ class Lock(IntEnum):
     LIMITER = 3
     RECENT = 21
     BUDGET = 4
+    QUOTA = 22
     THROTTLE = 5
     STREAM = 6
 

@@ -63,6 +63,18 @@ class PrincipalChangeRow(Row, table=True):
     name: str
 
 
+class QuotaRow(Row, table=True):
+    """What a principal has used of its quota. A number is kept up while its limit is set."""
+
+    __tablename__ = "onceward_quotas"
+
+    principal: str = Field(primary_key=True)
+    tenant: str = Field(primary_key=True)
+    """Empty for no tenant, since a key cannot hold a null."""
+    open_effects: int = big_integer(sa_column_kwargs={"server_default": "0"})
+    refilled_at: int | None = big_integer()
+
+
 class TenantRow(Row, table=True):
     __tablename__ = "onceward_tenants"
 
