@@ -87,7 +87,8 @@ class Agents(Actor):
     def _acquire(self, agent_run, instance):
         self._run.note(agent_run.agent, f"acquires the run as {instance}")
         request = requests.Acquire(instance=instance)
-        held = self._until_answered(runs.acquire, AS[agent_run.agent], agent_run.name, request)
+        taken = self._until_answered(runs.take_over, AS[agent_run.agent], agent_run.name, request)
+        held = self._run.read(runs.with_effects, AS[agent_run.agent], taken)
         agent_run.holder = instance
         for intent in agent_run.intents:
             intent.taken_over = not intent.redelivered

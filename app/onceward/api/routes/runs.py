@@ -52,7 +52,7 @@ routes.route_class = _RunRoute
 @routes.post("/runs/{run:path}/acquire", responses=documented(409))
 async def acquire_run(caller: Caller, run: PathName, request: Acquire) -> Run:
     """Agent. A new instance takes the run over, and reads its data and all of its effects."""
-    return await caller.call(runs.acquire, run, request)
+    return await runs.acquire(caller.ledger, caller.credential, run, request)
 
 
 @routes.post("/runs/{run:path}/commit", responses=documented(409, 429))

@@ -16,18 +16,28 @@ from onceward.domain.effect.states import UNSENT
 from onceward.domain.tenants import acting
 from onceward.ledger.admission.admit import Admitted, admit, record_refusals, store
 from onceward.ledger.admission.intake import Submission
+from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.loaders.authority import authority_of
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects
+from onceward.store.queries import configs, effects
 from onceward.store.queries import runs as stored_runs
 
 
+async def acquire(ledger: Ledger, credential: Credential, name: str, request: Acquire) -> views.Run:
+    """A run may have thousands of effects, so they are read once its locks are released.
+
+    The epoch is that of the takeover, so that a later one fences this instance all the same.
+    """
+    run = await ledger.call(take_over, credential, name, request)
+    return await ledger.call(with_effects, credential, run)
+
+
 @writes
-def acquire(uow: UnitOfWork, credential: Credential, name: str, request: Acquire) -> views.Run:
+def take_over(uow: UnitOfWork, credential: Credential, name: str, request: Acquire) -> Run:
     agent = uow.caller(credential, Role.AGENT)
     tenant = _tenant_of(agent)
     known = uow.tenants.get(tenant)
@@ -38,6 +48,12 @@ def acquire(uow: UnitOfWork, credential: Credential, name: str, request: Acquire
     if run is not before:
         stored_runs.put(uow.tx, run)
         _reject_on_takeover(uow, run)
+    return run
+
+
+@reads
+def with_effects(uow: UnitOfWork, credential: Credential, run: Run) -> views.Run:
+    agent = uow.caller(credential, Role.AGENT)
     return _view(uow, agent, run, stored_runs.effects_of(uow.tx, run))
 
 
@@ -112,10 +128,16 @@ def _existing(run: Run | None) -> Run:
 
 def _reject_on_takeover(uow: UnitOfWork, run: Run) -> None:
     """Rejects them now and not at dispatch, so that the new instance reads their true state."""
+    types = [
+        name
+        for name in stored_runs.open_types(uow.tx, run)
+        for version in configs.versions_of(uow.tx, name)
+        if uow.type_version(version).settings.reject_on_takeover
+    ]
     affected = [
         effect.id
-        for effect in stored_runs.effects_of(uow.tx, run)
-        if not effect.state.closed and uow.type_of(effect).settings.reject_on_takeover
+        for effect in stored_runs.open_effects(uow.tx, run, types)
+        if uow.type_of(effect).settings.reject_on_takeover
     ]
     if affected:
         require_whole_history(uow)

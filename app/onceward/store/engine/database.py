@@ -26,6 +26,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from onceward.contract.problems import Unavailable
 from onceward.domain.views.situations import Obstacle
 from onceward.store.engine.dialect import Access, Dialect, Lock, Rows
+from onceward.store.engine.locking.waits import Busy, Wait
 from onceward.store.engine.overload import Threads
 from onceward.store.engine.postgres import Postgres
 from onceward.store.engine.service_row import Commit, ServiceReader, ServiceState
@@ -39,6 +40,9 @@ DatabaseError = exc.DBAPIError
 
 READERS = 4
 TRIES = 5
+MOST_NAMES = 2000
+"""PostgreSQL has room for a few thousand locks by default. A transaction that has locked this many
+names locks the whole kind instead."""
 _OUTAGES = (exc.DBAPIError, exc.DisconnectionError, exc.TimeoutError, sqlite3.Error, OSError)
 
 log = structlog.get_logger()
@@ -56,6 +60,10 @@ class BatchFailed(Exception):
         self.ids = ids
 
 
+class LostRace(Exception):
+    """What the work read without a lock has changed, so it must be run again."""
+
+
 @dataclass(slots=True)
 class Transaction:
     connection: Connection
@@ -65,6 +73,8 @@ class Transaction:
     skipped: dict[str, datetime]
     """The ids of effects that this process leaves out of due work, each until the given time. All
     of the process's transactions share this one dictionary."""
+    wait: Wait = Wait.LONG
+    names_left: int = MOST_NAMES
     suspects: list[str] = field(default_factory=list)
     """The ids of the effects that `BatchFailed` names if the work or its commit fails."""
     last_event: Commit | None = None
@@ -105,8 +115,14 @@ class Transaction:
         return next(iter(self.fetch(query.limit(1))), None)
 
     def lock(self, kind: Lock, names: Iterable[str]) -> None:
-        if self.access is Access.WRITE and (wanted := list(names)):
-            self.dialect.lock(self.connection, kind, wanted)
+        if self.access is Access.WRITE and (wanted := set(names)):
+            self.dialect.lock(self.connection, kind, wanted if self._has_room(wanted) else None)
+
+    def held_elsewhere(self, kind: Lock, names: Iterable[str]) -> set[str]:
+        """The names whose work to leave out. It is empty unless a held lock has been met before."""
+        if self.wait is Wait.LEAST and (wanted := set(names)) and self._has_room(wanted):
+            return self.dialect.lock_free(self.connection, kind, wanted)
+        return set()
 
     def insert(self, table: Table, rows: Rows) -> None:
         if rows:
@@ -130,6 +146,11 @@ class Transaction:
         tail = f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {settings}"
         self.dialect.insert(self.connection, table, rows, tail)
 
+    def _has_room(self, names: set[str]) -> bool:
+        if fits := len(names) <= self.names_left:
+            self.names_left -= len(names)
+        return fits
+
     def _session(self) -> Session:
         """The session joins this transaction, and closing it leaves the transaction open."""
         return Session(self.connection, join_transaction_mode="rollback_only")
@@ -146,14 +167,17 @@ class Database:
         self._failing: set[Access] = set()
         self._skipped: dict[str, datetime] = {}
 
-    def transact(self, access: Access, work: Callable[[Transaction], T]) -> T:
+    def transact(
+        self, access: Access, work: Callable[[Transaction], T], wait: Wait = Wait.LONG
+    ) -> T:
         """Runs `work` and commits. It is run again if it lost a race or met a dead connection."""
+        most_names = MOST_NAMES
         with self._as_unavailable(access):
             for tries_left in reversed(range(TRIES)):
                 tx, committing = None, False
                 try:
                     with self.dialect.engine.connect() as connection:
-                        tx = self._begin(connection, access)
+                        tx = self._begin(connection, access, wait, most_names)
                         result = work(tx)
                         committing = True
                         self._commit(tx)
@@ -161,6 +185,11 @@ class Database:
                 except Exception as error:
                     if tries_left and self._may_run_again(error, committing):
                         continue
+                    if tries_left and most_names and self._is_out_of_locks(error):
+                        most_names = 0
+                        continue
+                    if self._has_met_others(error):
+                        raise Busy from error
                     if tx and tx.suspects and self._is_about_a_row(error):
                         raise BatchFailed(tx.suspects) from error
                     raise
@@ -174,10 +203,14 @@ class Database:
         self._writers.close()
         self.dialect.engine.dispose()
 
-    def _begin(self, connection: Connection, access: Access) -> Transaction:
+    def _begin(
+        self, connection: Connection, access: Access, wait: Wait, most_names: int
+    ) -> Transaction:
         self.dialect.begin(connection, access)
+        if access is Access.WRITE and wait is not Wait.LONG:
+            self.dialect.limit_waits(connection, wait)
         state = self._service.read(connection, access)
-        return Transaction(connection, self.dialect, access, state, self._skipped)
+        return Transaction(connection, self.dialect, access, state, self._skipped, wait, most_names)
 
     def _commit(self, tx: Transaction) -> None:
         try:
@@ -194,9 +227,16 @@ class Database:
 
     def _may_run_again(self, error: Exception, committing: bool) -> bool:
         if not isinstance(error, exc.DBAPIError):
-            return False
+            return isinstance(error, LostRace)
         # A commit that broke off may have gone through, so it is never repeated here.
         return (error.connection_invalidated and not committing) or self.dialect.is_conflict(error)
+
+    def _is_out_of_locks(self, error: Exception) -> bool:
+        return isinstance(error, exc.DBAPIError) and self.dialect.is_out_of_locks(error)
+
+    def _has_met_others(self, error: Exception) -> bool:
+        is_timeout = isinstance(error, exc.DBAPIError) and self.dialect.is_lock_timeout(error)
+        return is_timeout or isinstance(error, LostRace)
 
     def _is_about_a_row(self, error: Exception) -> bool:
         """Whether one effect could have caused the error, as opposed to an outage."""

@@ -3,7 +3,7 @@
 Code outside `sqlite.py` and `postgres.py` asks what a database can do, and never which one it is.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from enum import Enum, IntEnum, auto
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Protocol
 
 from sqlalchemy import Column, ColumnElement, Connection, Engine, Table
 from sqlalchemy.exc import DBAPIError
+
+from onceward.store.engine.locking.waits import Wait
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -22,16 +24,21 @@ class Access(Enum):
     GOVERN = auto()
     """The transaction changes who may do what. It runs while no other write does, so that none can
     commit on the strength of a right that has just been taken away."""
+    MIGRATE = auto()
+    """It runs alone too, but may take as long as it needs."""
 
 
 class Lock(IntEnum):
-    """To avoid deadlock, take locks in the order written, and effects' rows between RUN and TWIN.
+    """To avoid deadlock, take locks in the order written, and all those of a kind in one call.
 
-    The numbers are keys of advisory locks, so every version of Onceward must use the same ones.
+    The numbers are in the keys of advisory locks, so all nodes of a format must use the same ones.
     """
 
+    RECOUNT = 22
     WORK = 8
     RUN = 1
+    EFFECT = 23
+    """Effects' rows, which the queries that read them lock."""
     TWIN = 7
     RESOURCE = 2
     PACER = 20
@@ -78,8 +85,19 @@ class Dialect(Protocol):
 
     def begin(self, connection: Connection, access: Access) -> None: ...
 
-    def lock(self, connection: Connection, kind: Lock, names: Sequence[str]) -> None:
-        """Locks the names, which need not be rows yet, until the transaction ends."""
+    def limit_waits(self, connection: Connection, wait: Wait) -> None:
+        """Sets how long the rest of the transaction waits for each lock."""
+
+    def lock(self, connection: Connection, kind: Lock, names: Collection[str] | None) -> None:
+        """Locks the names, which need not be rows yet, until the transaction ends. None is all."""
+
+    def lock_free(self, connection: Connection, kind: Lock, names: Collection[str]) -> set[str]:
+        """Locks the names that no other transaction holds, and returns the rest."""
+
+    def is_lock_timeout(self, error: DBAPIError) -> bool: ...
+
+    def is_out_of_locks(self, error: DBAPIError) -> bool:
+        """Whether the server may have had no room for one more lock."""
 
     def after_write(self, connection: Connection) -> None:
         """Does the upkeep that follows a commit. It never raises."""

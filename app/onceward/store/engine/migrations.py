@@ -12,7 +12,7 @@ from alembic.util import CommandError
 from sqlalchemy import Connection, exc, insert, select
 
 from onceward.store.engine.database import Database, SetupError, reason_for
-from onceward.store.engine.dialect import Access
+from onceward.store.engine.dialect import Access, Dialect
 from onceward.store.engine.formats import FORMAT
 from onceward.store.tables import ServiceRow, table_of
 
@@ -43,11 +43,13 @@ def migrate(database: Database, namespace: str | None) -> str:
     try:
         dialect.prepare()
         with _ONE_AT_A_TIME, dialect.engine.connect() as connection:
-            dialect.begin(connection, Access.GOVERN)
-            if stored_version(connection) != LATEST_VERSION:
-                command.upgrade(alembic_config(connection), "head")
-            stored = _namespace(connection, namespace)
-            connection.commit()
+            # Every command starts here, so a database that is up to date is not locked.
+            if not (stored := _namespace_if_current(dialect, connection)):
+                dialect.begin(connection, Access.MIGRATE)
+                if stored_version(connection) != LATEST_VERSION:
+                    command.upgrade(alembic_config(connection), "head")
+                stored = _namespace(connection, namespace)
+                connection.commit()
     except CommandError as error:
         raise SetupError(f"A newer Onceward wrote this database. Upgrade. ({error})") from error
     except (exc.DBAPIError, sqlite3.Error, OSError) as error:
@@ -57,6 +59,14 @@ def migrate(database: Database, namespace: str | None) -> str:
             f"This database's namespace is {stored}, and it cannot change: providers' keys are "
             "derived from it. Unset ONCEWARD_NAMESPACE."
         )
+    return stored
+
+
+def _namespace_if_current(dialect: Dialect, connection: Connection) -> str | None:
+    dialect.begin(connection, Access.READ)
+    is_current = stored_version(connection) == LATEST_VERSION
+    stored = connection.scalar(select(table_of(ServiceRow).c.namespace)) if is_current else None
+    connection.rollback()
     return stored
 
 

@@ -1,7 +1,6 @@
 """The PostgreSQL dialect. No lock or setting outlives a transaction, so PgBouncer can be used."""
 
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
@@ -11,32 +10,15 @@ from sqlalchemy import URL, Column, ColumnElement, Connection, Table, create_eng
 from sqlalchemy.exc import DataError, DBAPIError
 
 from onceward.store.engine.dialect import Access, Durability, Lock, Rows, Unsupported
+from onceward.store.engine.locking import advisory
+from onceward.store.engine.locking.waits import Wait
 from onceward.store.engine.pipelining import PipelinedConnection, PipelinedCursor
 
-# Advisory locks are shared with any application in the database, so ours start at "once" in ASCII.
-_LOCK_SPACE = 0x6F6E6365
-# Names share this many locks of each kind, so that a large batch cannot fill the lock table.
-_LOCKS_PER_KIND = 1024
 _CONFLICTS = frozenset({"23505", "40001", "40P01"})  # Unique key, serialization, deadlock.
 
 # These classes of SQLSTATE mean bad data, a broken constraint, an error in a trigger or its
 # function, or a row that is too large or is damaged.
 _REFUSALS = ("09", "22", "23", "27", "2F", "38", "39", "44", "54", "P0", "XX001")
-# The idle timeout is below the lock timeout, so that a frozen node loses its locks before the nodes
-# that wait for them give up.
-_BEGIN_WRITE = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '15s'; "
-    "SET LOCAL idle_in_transaction_session_timeout = '{idle}'; "
-    # A call may leave only once its record is on disk. A stricter setting is kept.
-    "SELECT set_config('synchronous_commit', 'on', true) "
-    "WHERE current_setting('synchronous_commit') = 'off'; "
-    f"SELECT {{lock}}({_LOCK_SPACE}, 0)"
-)
-_BEGIN = {
-    Access.READ: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-    Access.WRITE: _BEGIN_WRITE.format(idle="5s", lock="pg_advisory_xact_lock_shared"),
-    Access.GOVERN: _BEGIN_WRITE.format(idle="10s", lock="pg_advisory_xact_lock"),
-}
 _CONNECTION_DEFAULTS = {
     "application_name": "onceward",
     "client_encoding": "utf8",
@@ -87,16 +69,27 @@ class Postgres:
         """The operator creates the database, so there is nothing to prepare."""
 
     def begin(self, connection: Connection, access: Access) -> None:
-        connection.begin()
-        _defer(connection, _BEGIN[access])
+        if access is Access.GOVERN:
+            advisory.begin_governing(connection)
+        else:
+            connection.begin()
+            _defer(connection, advisory.BEGIN[access])
 
-    def lock(self, connection: Connection, kind: Lock, names: Sequence[str]) -> None:
-        numbers = sorted({zlib.crc32(name.encode()) % _LOCKS_PER_KIND for name in names})
-        _defer(
-            connection,
-            f"SELECT count(pg_advisory_xact_lock({_LOCK_SPACE + kind}, number)) "
-            f"FROM unnest(ARRAY{numbers}) AS number",
-        )
+    def limit_waits(self, connection: Connection, wait: Wait) -> None:
+        _defer(connection, advisory.limiting(wait))
+
+    def lock(self, connection: Connection, kind: Lock, names: Collection[str] | None) -> None:
+        locking = advisory.locking_names(kind, names) if names else advisory.locking_kind(kind)
+        _defer(connection, locking)
+
+    def lock_free(self, connection: Connection, kind: Lock, names: Collection[str]) -> set[str]:
+        return advisory.lock_free_names(connection, kind, names)
+
+    def is_lock_timeout(self, error: DBAPIError) -> bool:
+        return advisory.is_timeout(error)
+
+    def is_out_of_locks(self, error: DBAPIError) -> bool:
+        return getattr(error.orig, "sqlstate", None) == "53200"
 
     def after_write(self, connection: Connection) -> None:
         """The server does its own upkeep."""

@@ -3,9 +3,10 @@
 import os
 import sqlite3
 import tempfile
+import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Collection, Mapping
+from contextlib import closing, nullcontext
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from sqlalchemy.exc import DataError, DBAPIError, DisconnectionError, IntegrityE
 
 from onceward.domain.authority import globs
 from onceward.store.engine.dialect import Access, Durability, Lock, Rows
+from onceward.store.engine.locking.waits import Wait
 from onceward.store.times import to_micros
 
 BUSY_TIMEOUT_SECONDS = 10
@@ -57,6 +59,7 @@ class Sqlite:
     def __init__(self, path: Path, connections: int) -> None:
         self._path = path.absolute()
         self.file: Path | None = self._path
+        self._next_writer = threading.Lock()
         self.engine = create_engine(
             "sqlite://",
             creator=self._connect,
@@ -88,10 +91,24 @@ class Sqlite:
         if connection.info.setdefault("inode", inode) != inode:
             connection.invalidate()
             raise DisconnectionError(f"{self._path} has been replaced")
-        connection.exec_driver_sql("BEGIN" if access is Access.READ else "BEGIN IMMEDIATE")
+        # SQLite's waiters only poll, so without turns a busy thread would keep a pause out.
+        with nullcontext() if access is Access.READ else self._next_writer:
+            connection.exec_driver_sql("BEGIN" if access is Access.READ else "BEGIN IMMEDIATE")
 
-    def lock(self, connection: Connection, kind: Lock, names: Sequence[str]) -> None:
+    def limit_waits(self, connection: Connection, wait: Wait) -> None:
+        """A transaction that has begun waits for nothing."""
+
+    def lock(self, connection: Connection, kind: Lock, names: Collection[str] | None) -> None:
         """The transaction already holds the database's only write lock."""
+
+    def lock_free(self, connection: Connection, kind: Lock, names: Collection[str]) -> set[str]:
+        return set()
+
+    def is_lock_timeout(self, error: DBAPIError) -> bool:
+        return getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+
+    def is_out_of_locks(self, error: DBAPIError) -> bool:
+        return False
 
     def after_write(self, connection: Connection) -> None:
         try:

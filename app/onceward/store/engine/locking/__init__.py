@@ -1,0 +1,1 @@
+"""Locks: how they are taken, how long they are waited for, and who waits."""

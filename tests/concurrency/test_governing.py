@@ -1,0 +1,117 @@
+"""A change of authority gets past a stalled node, and holds up other writes only briefly."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import psycopg
+import pytest
+from sqlalchemy import event, make_url
+
+from onceward.store.engine.dialect import Access
+from onceward.store.engine.locking import advisory
+from tests.concurrency.database_errors import execute
+from tests.concurrency.locks import waiters, writing
+from tests.support.configs import credit
+from tests.support.pgbouncer import pooled
+from tests.support.processes import eventually
+from tests.support.world import World, ok, refusal
+
+on_postgres = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+_IS_SENDING = "SELECT FROM pg_stat_activity WHERE wait_event = 'ClientWrite'"
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(advisory, "OVERDUE_SECONDS", 0.1)
+    monkeypatch.setattr(advisory, "TURNS", (50,) * 4)
+
+
+def pause(world, who="op"):
+    return world.call(who, "POST", "/v1/pauses", {"reason": "Stop."})
+
+
+def as_plain_role(url):
+    role = f"plain_{make_url(url).database}"
+    execute(url, f"CREATE ROLE {role} LOGIN; GRANT ALL ON SCHEMA public TO {role}")
+    execute(url, f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
+    execute(url, f"GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {role}")
+    return make_url(url).set(username=role).render_as_string()
+
+
+@contextmanager
+def frozen_while_receiving(url, direct_url):
+    """Its transaction has written, and would commit as soon as it had read its large result."""
+    with closing(psycopg.connect(url, autocommit=True)) as frozen:
+        frozen.execute(advisory.BEGIN[Access.WRITE])
+        frozen.execute("INSERT INTO onceward_meters VALUES ('late', 1)")
+        large = b"SELECT repeat('x', 100000) FROM generate_series(1, 1000)"
+        frozen.pgconn.send_query(large + b"; COMMIT")
+        with psycopg.connect(direct_url, autocommit=True) as watcher:
+            eventually(lambda: watcher.execute(_IS_SENDING).rowcount)
+            yield
+            assert not watcher.execute(_IS_SENDING).rowcount
+            assert not watcher.execute("SELECT FROM onceward_meters WHERE name = 'late'").rowcount
+
+
+def test_a_pause_ends_a_frozen_nodes_write_without_a_superuser(postgres_url, provider, impatient):
+    url = as_plain_role(postgres_url)
+    with World(url, provider) as world:
+        world.admit()
+        world.token("op")
+        with frozen_while_receiving(url, postgres_url):
+            ok(pause(world), 201)
+        assert world.claim() == []
+
+
+def test_so_it_does_through_pgbouncer(cluster, postgres_url, provider, impatient, tmp_path):
+    with pooled(cluster, postgres_url, tmp_path) as url, World(url, provider) as world:
+        world.token("op")
+        with frozen_while_receiving(url, postgres_url):
+            ok(pause(world), 201)
+
+
+@on_postgres
+def test_a_migration_is_never_ended(world, impatient):
+    world.token("op")
+    with psycopg.connect(world.database_url, autocommit=True) as migration:
+        migration.execute(advisory.BEGIN[Access.MIGRATE])
+        assert refusal(pause(world)) == (503, "unavailable")
+        migration.execute("COMMIT")
+    ok(pause(world), 201)
+
+
+@on_postgres
+def test_writes_go_on_while_a_pause_waits_for_a_slow_one(world, monkeypatch):
+    monkeypatch.setattr(advisory, "OVERDUE_SECONDS", 600)
+    monkeypatch.setattr(advisory, "TURNS", (100,) * 200)
+    world.admit()
+    world.token("op")
+    with world.another_node() as other, ThreadPoolExecutor(1) as thread:
+        with writing(world.database_url) as slow:
+            pausing = thread.submit(pause, other)
+            eventually(lambda: waiters(slow))
+            world.admit("bob")
+            assert not pausing.done()
+        ok(pausing.result(), 201)
+
+
+def test_a_takeover_reads_no_effect_under_its_locks_unless_it_may_reject_it(world):
+    world.configure(types={"credit": credit()})
+    held = ok(world.call("agent", "POST", "/v1/runs/r/acquire", {"instance": "one"}))
+    proposals = [
+        {"type": "credit", "key": name, "params": {"customer": name, "amount": 1}} for name in "abc"
+    ]
+    commit = {"epoch": held["epoch"], "version": held["version"], "data": 1, "effects": proposals}
+    ok(world.call("agent", "POST", "/v1/runs/r/commit", commit))
+    database, accesses, read_in = world.service.database, [], set()
+    begin = database.dialect.begin
+    database.dialect.begin = lambda *args: (accesses.append(args[1]), begin(*args))
+
+    @event.listens_for(database.dialect.engine, "before_cursor_execute")
+    def note(_connection, _cursor, statement, *_):
+        if "onceward_effects.document" in statement:
+            read_in.add(accesses[-1])
+
+    taken = ok(world.call("agent", "POST", "/v1/runs/r/acquire", {"instance": "two"}))
+    assert [each["key"] for each in taken["effects"]] == list("abc")
+    assert (taken["epoch"], read_in) == (held["epoch"] + 1, {Access.READ})
