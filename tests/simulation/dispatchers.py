@@ -3,16 +3,27 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
+from random import Random
 
 from onceward.contract.problems import Unavailable
 from onceward.domain.delivery.calls import Finding, Observation
 from onceward.domain.delivery.schedule import Operation
+from onceward.ledger.core.use_case import governs_uncached
 from onceward.ledger.delivery.claim import claim
 from onceward.ledger.delivery.jobs import perform
 from onceward.ledger.delivery.record import record
 from onceward.ledger.delivery.sweep import sweep
 from onceward.ledger.loaders import pacers
+from onceward.store.queries import lines
 from tests.simulation.scheduler import sleep, wait_for
+
+FIRST_CROWDED_SEED = 10_000
+"""From here on, some seeds put every queue in the lines and take them out again."""
+
+
+@governs_uncached
+def set_crowded(uow, crowded):
+    lines.set_crowded(uow.tx, crowded)
 
 
 @dataclass
@@ -57,8 +68,12 @@ class Dispatchers:
         self._processes = [Process(f"node-{number}") for number in (1, 2, 3)]
         self._claims = Alarm(run, self._claim)
         self._sweeps = Alarm(run, self._sweep)
+        is_crowded_at_times = run.seed >= FIRST_CROWDED_SEED and run.seed % 7 < 3
+        self._crowds = Random(f"crowds {run.seed}") if is_crowded_at_times else None
 
     def _sweep(self):
+        if self._crowds and self._crowds.random() < 0.5:
+            self._run.commit(set_crowded, self._crowds.random() < 0.8)
         again_in = self._run.commit(sweep, shaky=True)
         if self._run.read(pacers.any_under_way):
             self._run.commit(pacers.end_drained, shaky=True)

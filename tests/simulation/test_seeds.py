@@ -7,12 +7,14 @@ import pytest
 
 from onceward.catalog.loading.load import parse_catalog
 from tests.simulation import configuration, rules
+from tests.simulation.dispatchers import FIRST_CROWDED_SEED
 from tests.simulation.rig import open_rig, single_use_rig
 from tests.simulation.run import simulate
 from tests.simulation.themes import TENANTS, THEMES, seeds_of
 
 _EACH_THEME = list({theme.name: theme for theme in THEMES}.values())
-SEEDS = (*range(242), 269, *seeds_of(TENANTS, range(600)))
+CROWDED = range(FIRST_CROWDED_SEED, FIRST_CROWDED_SEED + 21)
+SEEDS = (*range(242), 269, *seeds_of(TENANTS, range(600)), *CROWDED)
 """269 is the first seed in which a reworded repeat is refused."""
 POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 400))) for theme in _EACH_THEME]
 _COUNT_FOR_A_WINDOW = ("verified", "rejected by an approver", "cancelled by an operator")

@@ -12,6 +12,7 @@ from onceward.dispatch.calling import Caller
 from onceward.dispatch.checkpointing import Checkpointer
 from onceward.dispatch.duty import Duty
 from onceward.dispatch.group_running import GroupRunner
+from onceward.dispatch.lining_up import LineKeeper
 from onceward.dispatch.purging import Purger
 from onceward.dispatch.releasing import Releaser
 from onceward.dispatch.reminding import ReminderMaker
@@ -32,6 +33,7 @@ def standard_duties(service: Service) -> list[Duty]:
     signing = [Checkpointer(ledger, key) for key in service.audit_keys[:1]]
     upkeep = [
         Sweeper(ledger),
+        LineKeeper(ledger),
         Summarizer(ledger),
         ReminderMaker(ledger),
         Purger(ledger),

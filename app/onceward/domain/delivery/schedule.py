@@ -30,7 +30,7 @@ class Lane(StrEnum):
 
 
 class Line(NamedTuple):
-    """Tenants take turns in each lane of each provider."""
+    """Parties take turns in each lane of each provider."""
 
     lane: Lane
     provider: str
@@ -48,6 +48,11 @@ class Queue(NamedTuple):
     @property
     def line(self) -> Line:
         return Line(self.lane, self.provider)
+
+    @property
+    def party(self) -> str:
+        """Who takes a turn for it: its tenant, or else its principal. No tenant's name has a /."""
+        return self.tenant or f"/{self.principal}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 A tenant that has had its turn goes to the back of the line. A queue that is paused, or that its
 tenant's own account holds back, leaves the line until then, so that later claims never see it.
+While the service is crowded, each principal takes such turns for its work of no tenant.
 """
 
 from collections import Counter, defaultdict
@@ -33,17 +34,17 @@ class TenantTurns:
         self._places = defaultdict[Account, dict[str | None, int]](dict)
 
     def call(self, first_due: Mapping[Line, datetime]) -> list[Queue]:
-        """The due queues of the tenants at the front of each line, in order."""
-        order: dict[tuple[Line, str | None], int] = {}
+        """The due queues of the parties at the front of each line, in order."""
+        order: dict[tuple[Line, str], int] = {}
         for line, due_at in first_due.items():
             if due_at > self._uow.now:
                 self.wake_times.append(due_at)
             elif pool := self._open_pool(line):
                 order |= {(line, each): at for at, each in enumerate(self._front(line, pool))}
-        due = lines.due_queues(self._uow.tx, {tenant for _, tenant in order if tenant})
+        due = lines.due_queues(self._uow.tx, {party for _, party in order})
         self._called = sorted(
-            (queue for queue in due if (queue.line, queue.tenant) in order and self._serves(queue)),
-            key=lambda queue: order[queue.line, queue.tenant],
+            (queue for queue in due if (queue.line, queue.party) in order and self._serves(queue)),
+            key=lambda queue: order[queue.line, queue.party],
         )
         return self._called
 
@@ -51,14 +52,14 @@ class TenantTurns:
         """`taken` says how many effects each queue gave that was asked. Save those first."""
         if not self._called:
             return
-        had_turn = Counter[tuple[Line, str | None]]()
+        had_turn = Counter[tuple[Line, str]]()
         for queue, count in taken.items():
-            had_turn[queue.line, queue.tenant] += count
+            had_turn[queue.line, queue.party] += count
         served = sorted(
-            (queue for queue in self._called if (queue.line, queue.tenant) in had_turn),
-            key=lambda queue: had_turn[queue.line, queue.tenant],
+            (queue for queue in self._called if (queue.line, queue.party) in had_turn),
+            key=lambda queue: had_turn[queue.line, queue.party],
         )
-        others = (queue for queue in self._called if (queue.line, queue.tenant) not in had_turn)
+        others = (queue for queue in self._called if (queue.line, queue.party) not in had_turn)
         leaving = [*filter(self._is_held, others), *served]
         heads = lines.leave(self._uow.tx, leaving)
         entries = [self._entry(queue, head) for queue in leaving if (head := heads.get(queue))]
@@ -85,9 +86,9 @@ class TenantTurns:
         if without_room := slots.tenants_without_room():
             passed_over.append(Extent(tenants=without_room))
         most = min(max(slots.free, FEWEST_READ), MOST_AT_ONCE)
-        tenants, next_at = lines.front(self._uow.tx, line, most, passed_over, self._worker)
+        parties, next_at = lines.front(self._uow.tx, line, most, passed_over, self._worker)
         self.wake_times += filter(None, [next_at, *(p.opens_at(self._uow.now) for p in closed)])
-        return tenants
+        return parties
 
     def _serves(self, queue: Queue) -> bool:
         return not self._worker or self._worker.covers_type(queue.type)

@@ -49,6 +49,8 @@ class ServiceState:
     sought: tuple[Commit, ...]
     """The commits of this process that the transaction looked for."""
     found_all: bool
+    is_crowded: bool
+    """Whether the queues of no tenant wait in the lines."""
 
 
 class ServiceReader:
@@ -83,7 +85,9 @@ class ServiceReader:
         if access is not Access.READ:
             record = record if record == stored else change_continuity(connection, check)
             self._log_change(record.hold(now))
-        return ServiceState(now, row.revision, server, record, self._process, sought, found_all)
+        return ServiceState(
+            now, row.revision, server, record, self._process, sought, found_all, bool(row.crowded)
+        )
 
     def remember(self, state: ServiceState, commit: Commit | None) -> None:
         """Notes a commit, and forgets the earlier ones: a server that has it has those too."""
@@ -123,6 +127,6 @@ def _query(server_columns: str, commits: int) -> TextClause:
         for number in range(commits)
     )
     return text(
-        f"SELECT format, authority_revision AS revision, continuity, {server_columns}, "
+        f"SELECT format, authority_revision AS revision, continuity, crowded, {server_columns}, "
         f"{' + '.join(counts) or 0} AS found FROM onceward_service"
     )

@@ -165,7 +165,7 @@ def store(tx: Transaction, new: Sequence[Revision], changed: Sequence[Revision])
     tx.insert(effects, [fixed_columns(each.effect) | _changing_columns(each) for each in new])
     tx.update(effects, "id", [_changing_columns(each) for each in changed])
     search.file(tx, [each.effect for each in new])
-    lines.join(tx, _entries([*new, *changed]))
+    lines.join(tx, _entries(tx, [*new, *changed]))
 
 
 def refile(tx: Transaction, changed: Sequence[Effect]) -> None:
@@ -247,10 +247,11 @@ def _changing_columns(revision: Revision) -> dict[str, Any]:
     }
 
 
-def _entries(revisions: Sequence[Revision]) -> list[lines.Entry]:
+def _entries(tx: Transaction, revisions: Sequence[Revision]) -> list[lines.Entry]:
     soonest: dict[Queue, datetime] = {}
     for each in revisions:
-        if each.effect.tenant and (queue := each.queue) and (due_at := each.plan.due_at):
+        is_in_line = each.effect.tenant or tx.state.is_crowded
+        if is_in_line and (queue := each.queue) and (due_at := each.plan.due_at):
             soonest[queue] = min(due_at, soonest.get(queue, due_at))
     return [lines.Entry(queue, due_at) for queue, due_at in soonest.items()]
 

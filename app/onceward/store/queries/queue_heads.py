@@ -14,10 +14,10 @@ from onceward.store.times import from_micros
 
 
 class Heads(NamedTuple):
-    """The queues of no tenant, each with the time at which its first effect is due."""
+    """The queues that are in no line, each with the time at which its first effect is due."""
 
     queues: dict[Queue, datetime]
-    tenants_have_work: bool
+    lines_have_work: bool
 
 
 # This query jumps through the index from one queue to the next, so long queues do not slow it.
@@ -33,23 +33,33 @@ _HEADS = """
                    WHERE due_at IS NOT NULL AND queue = heads.queue {but_skipped})
     FROM heads WHERE queue IS NOT NULL
 """
+_OF_NO_TENANT = f"< '{OF_TENANT[0]}'"
 
 
 def every(tx: Transaction) -> dict[Queue, datetime]:
     """Every queue that has work, with the time at which its first effect is due.
 
-    It takes time in proportion to the tenants that have work, so a claim does without it.
+    It takes time in proportion to their number, so a claim does without it.
     """
     return {named(name): from_micros(at) for name, at in _walk(tx, "IS NOT NULL") if at is not None}
 
 
 def of_no_tenant(tx: Transaction) -> Heads:
-    """The walk stops at the first queue of a tenant."""
-    found = {named(name): due_at for name, due_at in _walk(tx, f"< '{OF_TENANT[0]}'")}
+    """The walk stops at the first queue of a tenant. There is none while all wait in lines."""
+    if tx.state.is_crowded:
+        return Heads({}, lines_have_work=True)
+    found = {named(name): due_at for name, due_at in _walk(tx, _OF_NO_TENANT)}
     return Heads(
         {each: from_micros(at) for each, at in found.items() if at is not None and not each.tenant},
         any(each.tenant for each in found),
     )
+
+
+def first_of_no_tenant(tx: Transaction, most: int | None = None) -> dict[Queue, datetime]:
+    """It counts skipped effects, and queues that wait in lines. It reads no more than `most`."""
+    query = _HEADS.format(goes_on=_OF_NO_TENANT, but_skipped="")
+    rows = tx.execute(text(f"{query} LIMIT {most:d}" if most else query))
+    return {queue: from_micros(at) for name, at in rows if not (queue := named(name)).tenant}
 
 
 def of_effect(tx: Transaction, id: str) -> dict[Queue, datetime]:

@@ -99,7 +99,8 @@ def take_due(
         if worker and "*" not in (resources := worker.resources_of(queue.type)):
             matches = (tx.dialect.glob(column.resource, pattern) for pattern in resources)
             query = query.where(or_(false(), *matches))
-        if queue.tenant and query is _DUE_IN_ONE and tx.dialect.has_lateral_joins:
+        is_in_line = queue.tenant or tx.state.is_crowded
+        if is_in_line and query is _DUE_IN_ONE and tx.dialect.has_lateral_joins:
             together[most].append(name)
         else:
             rows = tx.execute(query, {"name": name, "now": now, "most": most}).all()
@@ -145,8 +146,8 @@ def make_due_now(tx: Transaction, tenant: str | None = None) -> None:
     is_late = and_(entry.check_at > now, entry.check_at > head)
     held = update(entries).where(or_(entry.check_at.is_(None), is_late))
     if tenant:
-        own = select(entry.queue).where(entry.tenant == tenant)
-        postponed, held = postponed.where(column.queue.in_(own)), held.where(entry.tenant == tenant)
+        own = select(entry.queue).where(entry.party == tenant)
+        postponed, held = postponed.where(column.queue.in_(own)), held.where(entry.party == tenant)
     tx.execute(postponed.values(due_at=now))
     tx.execute(held.values(check_at=now, held_by=None))
 

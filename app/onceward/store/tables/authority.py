@@ -1,6 +1,6 @@
 """The service itself: its configuration, its principals, and what limits them."""
 
-from sqlalchemy import BigInteger
+from sqlalchemy import BigInteger, false
 from sqlmodel import Field
 
 from onceward.store.tables.base import Row, big_integer, index_where_set, long_text
@@ -20,6 +20,8 @@ class ServiceRow(Row, table=True):
     """The server that the database lives on, by which a failover or a restore is noticed."""
     situations_filled_at: int | None = Field(default=None, sa_type=BigInteger)
     """An effect that has not changed since then has the situation that an upgrade estimated."""
+    crowded: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    """Whether the queues of no tenant wait in the lines, because there are many of them."""
 
 
 class ConfigRow(Row, table=True):

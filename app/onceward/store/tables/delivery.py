@@ -26,12 +26,12 @@ class WakeupRow(Row, table=True):
 
 
 class LineEntryRow(Row, table=True):
-    """A tenant's queue that has work. A queue may have several entries, until a claim reads it."""
+    """A queue that waits for its turn. It may have several entries, until a claim reads it."""
 
     __tablename__ = "onceward_lines"
     __table_args__ = (
         index_where_set("lines_order", "line", "check_at", "position", column="check_at"),
-        Index("onceward_lines_tenant", "tenant", "check_at"),
+        Index("onceward_lines_party", "party", "check_at"),
         index_where_set("lines_held", "held_by", column="held_by"),
     )
 
@@ -41,6 +41,8 @@ class LineEntryRow(Row, table=True):
     type: str
     principal: str
     tenant: str
+    """Empty for no tenant."""
+    party: str = Field(sa_column_kwargs={"server_default": ""})
     check_at: int | None = big_integer()
     """When a claim should next read the queue. It is null while the queue is paused."""
     held_by: str | None
