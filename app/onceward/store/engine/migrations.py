@@ -17,7 +17,7 @@ from onceward.store.engine.formats import FORMAT
 from onceward.store.tables import ServiceRow, table_of
 
 VERSION_TABLE = "onceward_schema_version"
-LATEST_VERSION = "0014"
+LATEST_VERSION = "0015"
 """Knowing it spares every start the loading of the migrations. A test keeps it true."""
 
 _ONE_AT_A_TIME = threading.Lock()  # Alembic keeps the running migration in a global.
