@@ -5,10 +5,12 @@ import json
 import traceback
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 
 from onceward.contract.problems import OncewardError, Unavailable
 from onceward.domain.effect import history
+from onceward.domain.effect.history import EFFECT_JSON
 from onceward.ledger.core.use_case import UseCase, reads
 from onceward.store.queries import effects
 from onceward.store.queries.history import events
@@ -156,7 +158,7 @@ class Run:
         changed, moved = [], []
         self.commits += 1
         for document, needs_operator, due, alarm in rows:
-            row = json.loads(document) | {
+            row = _with_defaults(document) | {
                 "needs_operator": needs_operator,
                 "watched": bool(due),
                 "scheduled": bool(due or alarm),
@@ -203,6 +205,11 @@ class Run:
             require(same, "history is append-only", intent, "is not the sum of its events")
             self.tally["effects"] += 1
             self.tally["calls"] += len(intent.requests)
+
+
+@lru_cache(maxsize=1000)
+def _with_defaults(document):
+    return json.loads(EFFECT_JSON.dump_json(EFFECT_JSON.validate_json(document)))
 
 
 def _status(row):

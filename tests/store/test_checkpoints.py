@@ -12,7 +12,7 @@ from tests.support.world import World
 def test_no_commit_can_race_a_checkpoint_and_the_log_stays_bounded(
     sqlite_url, provider, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(sqlite, "LOG_BYTES", 200_000)
+    monkeypatch.setattr(sqlite, "LOG_BYTES", 50 * sqlite.PAGE_BYTES)
     connect, writable = sqlite.Sqlite._connect, []
 
     def try_to_write(statement):
@@ -33,7 +33,7 @@ def test_no_commit_can_race_a_checkpoint_and_the_log_stays_bounded(
     with World(sqlite_url, provider) as world:
         for number in range(30):
             world.admit(f"c{number}")
-            assert (tmp_path / "onceward.db-wal").stat().st_size < 400_000
+            assert (tmp_path / "onceward.db-wal").stat().st_size < 100 * sqlite.PAGE_BYTES
         world.service.database.dialect.drop_old_pages()
     assert len(writable) > 3
     assert not any(writable)

@@ -68,7 +68,7 @@ def _differing_situation(row: AnyRow, effect: Effect, settings: TypeSettings) ->
 
 
 def _differing_fields(document: str, effect: Effect) -> list[str]:
-    if document == formats.encode(EFFECT_JSON, effect):
+    if document == effects.encode(effect):
         return []
     try:
         stored = formats.decode(EFFECT_JSON, document)

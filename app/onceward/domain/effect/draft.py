@@ -62,19 +62,20 @@ class Draft:
 
     def record(self, kind: EventKind, by: str = SERVICE, **data: Any) -> None:
         """Turns the edits so far into one event. `data` takes the fields of `EventData`."""
-        effect, before = self.effect, vars(self.recorded)
+        effect = self.effect
         if effect.outcome is Outcome.NOT_HAPPENED and effect.in_doubt:
             raise IllegalMove(f"{effect.id} is in doubt, so it cannot count as not happened")
         self._keep_charge()
         effect.version += 1
         effect.updated_at = self.now
-        fields = frozenset(
-            [name for name, value in vars(effect).items() if value is not before[name]]
-        )
-        data.update({name: vars(effect)[name] for name in fields & {"cause", "outcome"}})
-        voided = (
-            () if effect.erased else effect.provenance.voided_by([vote.by for vote in effect.votes])
-        )
+        fields = effect.fields_replaced_since(self.recorded)
+        if "cause" in fields:
+            data["cause"] = effect.cause
+        if "outcome" in fields:
+            data["outcome"] = effect.outcome
+        voided: tuple[str, ...] = ()
+        if effect.provenance.voters and not effect.erased:
+            voided = effect.provenance.voided_by([vote.by for vote in effect.votes])
         effect.provenance = effect.provenance.after(kind, by, self.config, voided)
         self.changes.append(
             Change(kind, by, EventData(**data), effect.copy(), fields, self.config, voided)

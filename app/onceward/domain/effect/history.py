@@ -29,6 +29,9 @@ _WITHOUT_DEFAULT = frozenset(
     each.name for each in fields(Effect) if each.default is each.default_factory is MISSING
 )
 
+_IN_PAYLOAD = ERASABLE - {"cause"}
+"""A new cause is in the event's data already."""
+
 
 @dataclass(slots=True)
 class Entry:
@@ -73,7 +76,7 @@ def entry_for(change: Change, previous_hash: str, salt: str) -> Entry:
     if change.kind is EventKind.ERASED and effect.provenance.inferred:
         named["provenance"] = _PROVENANCE_JSON.dump_python(effect.provenance, mode="json")
     lasting = to_json({name: values[name] for name in names - ERASABLE} | named).decode()
-    erasable = to_json({name: values[name] for name in names & ERASABLE}).decode()
+    erasable = to_json({name: values[name] for name in names & _IN_PAYLOAD}).decode()
     header = (effect.id, effect.version, change.kind, effect.state, effect.updated_at, change.actor)
     payload = _payload(salt, change.data, erasable)
     return _seal(header, lasting, payload, previous_hash, effect.tenant)
@@ -113,7 +116,7 @@ def rebuild(
         config = document.pop("config", None)
         if not config and entry.kind in DECISIONS and (config := config_at(entry.position)):
             provenance = replace(provenance, inferred=True)
-        erasable = json.loads(entry.payload)["changes"] if entry.payload else {}
+        erasable = _erasable_changes(entry.payload) if entry.payload else {}
         voided = document.pop("voided", ())
         if "votes" in erasable and entry.kind is not EventKind.ERASED:
             voided = provenance.voided_by([vote["by"] for vote in erasable["votes"]])
@@ -173,6 +176,12 @@ def is_of_effect(stream: str) -> bool:
 
 
 _Header = tuple[str, int, EventKind, State | None, datetime, str]
+
+
+def _erasable_changes(payload: str) -> JsonObject:
+    parts = json.loads(payload)
+    changes: JsonObject = parts["changes"]
+    return {"cause": parts["data"]["cause"]} | changes if "cause" in parts["data"] else changes
 
 
 def _naming(kind: EventKind, config: str | None) -> JsonObject:

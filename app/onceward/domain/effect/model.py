@@ -1,9 +1,11 @@
 """An effect as the service holds it: everything here is the sum of its events."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
+from itertools import compress
+from operator import is_not, itemgetter
 
 from onceward.contract.primitives import JsonObject
 from onceward.contract.values import Acknowledgement, Cause, Charge, Evidence, Requirement, Vote
@@ -53,7 +55,10 @@ class Attempt:
 
 @dataclass(kw_only=True)
 class Effect:
-    """Replace a field's value, and never change it in place: a draft finds changes with `is`."""
+    """Replace a field's value, and never change it in place: a draft finds changes with `is`.
+
+    A stored effect leaves out whatever has its default, here and in the values that it holds.
+    """
 
     id: str
     key: str
@@ -183,6 +188,10 @@ class Effect:
         other.__dict__ = self.__dict__.copy()
         return other
 
+    def fields_replaced_since(self, original: "Effect") -> frozenset[str]:
+        replaced = map(is_not, _values_of(vars(self)), _values_of(vars(original)))
+        return frozenset(compress(_FIELDS, replaced))
+
     @property
     def progressed_at(self) -> datetime:
         """When it last changed, other than by a note or an assignment."""
@@ -246,6 +255,9 @@ class Effect:
     def closed_as_not_happened(self) -> bool:
         return self.state.closed and self.outcome is Outcome.NOT_HAPPENED
 
+
+_FIELDS = tuple(each.name for each in fields(Effect))
+_values_of = itemgetter(*_FIELDS)
 
 ERASABLE = frozenset(
     {

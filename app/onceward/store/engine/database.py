@@ -29,6 +29,7 @@ from onceward.store.engine.dialect import Access, Dialect, Lock, Rows
 from onceward.store.engine.locking.waits import Busy, Wait
 from onceward.store.engine.overload import Threads
 from onceward.store.engine.postgres import Postgres
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.engine.service_row import Commit, ServiceReader, ServiceState
 from onceward.store.engine.sqlite import Sqlite
 
@@ -97,8 +98,10 @@ class Transaction:
         return self.state.continuity.hold(self.now)
 
     def execute(
-        self, statement: Executable, parameters: Mapping[str, Any] | None = None
+        self, statement: Executable | Precompiled, parameters: Mapping[str, Any] | None = None
     ) -> CursorResult[*tuple[Any, ...]]:
+        if isinstance(statement, Precompiled):
+            return statement.run(self.connection, parameters)
         return self.connection.execute(statement, parameters)
 
     def fetch(self, query: SelectOfScalar[T]) -> Sequence[T]:

@@ -26,8 +26,10 @@ def require_known(format: int) -> None:
         )
 
 
-def encode(kind: TypeAdapter[Value], value: Value) -> str:
-    return f'{{"format":{FORMAT},{kind.dump_json(value).decode()[1:]}'
+def encode(kind: TypeAdapter[Value], value: Value, *, with_defaults: bool = True) -> str:
+    """A default that is left out is part of the format, and cannot change without a migration."""
+    members = kind.dump_json(value, exclude_defaults=not with_defaults).decode()
+    return f'{{"format":{FORMAT},{members[1:]}'
 
 
 def decode(kind: TypeAdapter[Value], document: str) -> Value:

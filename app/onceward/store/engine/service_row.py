@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import structlog
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, TextClause, select, text, update
+from sqlalchemy import Connection, select, text, update
 
 from onceward.domain.admin import continuity
 from onceward.domain.admin.continuity import Continuity, Server
 from onceward.store.engine import formats
 from onceward.store.engine.dialect import Access, Dialect
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.tables import ServiceRow, table_of
 from onceward.store.times import from_micros
 
@@ -70,7 +71,7 @@ class ServiceReader:
             for number, commit in enumerate(sought)
             for name in ("stream", "seq", "hash")
         }
-        row = connection.execute(_query(self._dialect.server_columns, len(sought)), wanted).one()
+        row = _query(self._dialect.server_columns, len(sought)).run(connection, wanted).one()
         formats.require_known(row.format)
         now = self._clock() if self._clock else (row.clock or datetime.now(UTC)).astimezone(UTC)
         backed_up_at = row.backed_up_at and from_micros(row.backed_up_at)
@@ -120,13 +121,14 @@ def _decoded(document: str | None) -> Continuity | None:
 
 
 @cache
-def _query(server_columns: str, commits: int) -> TextClause:
+def _query(server_columns: str, commits: int) -> Precompiled:
     counts = (
         "(SELECT count(*) FROM onceward_events "
         f"WHERE stream = :stream{number} AND seq = :seq{number} AND hash = :hash{number})"
         for number in range(commits)
     )
-    return text(
+    query = (
         f"SELECT format, authority_revision AS revision, continuity, crowded, {server_columns}, "
         f"{' + '.join(counts) or 0} AS found FROM onceward_service"
     )
+    return Precompiled(text(query))

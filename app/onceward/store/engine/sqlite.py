@@ -22,6 +22,8 @@ from onceward.store.engine.locking.waits import Wait
 from onceward.store.times import to_micros
 
 BUSY_TIMEOUT_SECONDS = 10
+PAGE_BYTES = 16384
+"""The size of a new file's pages. Rows of 1 or 2 kB would leave much of a smaller page unused."""
 LOG_BYTES = 32 * 2**20
 """The write-ahead log is checkpointed once it is past this size. Fewer, larger checkpoints copy a
 page that keeps changing once and not many times."""
@@ -78,6 +80,7 @@ class Sqlite:
         while True:
             try:
                 with closing(self._connect()) as connection:
+                    connection.execute(f"PRAGMA page_size={PAGE_BYTES}")
                     connection.execute("PRAGMA journal_mode=WAL")
                 return
             except sqlite3.OperationalError as error:

@@ -13,6 +13,7 @@ from onceward.domain.tenants.accounts import Account
 from onceward.domain.views.provider_health import WELL, AccountState, diagnose
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.tables import TROUBLED, AvailabilityRow, LimiterRow, Row, table_of
 
 Value = TypeVar("Value", ProviderLimiter, Availability)
@@ -29,7 +30,8 @@ class ByAccount(Generic[Value]):
         self._json: TypeAdapter[Value] = TypeAdapter(value)
         self._is_troubled: Callable[[Value, datetime], bool] = is_troubled
         documents = select(self._table.c.document)
-        self._named = documents.where(self._table.c.provider.in_(bindparam("keys", expanding=True)))
+        is_named = self._table.c.provider.in_(bindparam("keys", expanding=True))
+        self._named = Precompiled(documents.where(is_named))
         self._troubled = documents.where(text(TROUBLED))
 
     def of(self, tx: Transaction, accounts: Collection[Account]) -> dict[Account, Value]:

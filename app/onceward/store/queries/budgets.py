@@ -10,6 +10,7 @@ from onceward.domain.limits.budgets import HELD, Line, pseudonym
 from onceward.domain.limits.windows import SINCE
 from onceward.store.engine.database import AnyRow, Transaction
 from onceward.store.engine.dialect import Lock
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.tables import BudgetLineRow, table_of
 
 lines = table_of(BudgetLineRow)
@@ -18,7 +19,9 @@ column = lines.c
 _MOST = 2**63 - 1
 MARK = "\x1f"
 _KEY = "budget", "share", "period"
-_TOTALS = select(lines).where(*(column[name].in_(bindparam(name, expanding=True)) for name in _KEY))
+_TOTALS = Precompiled(
+    select(lines).where(*(column[name].in_(bindparam(name, expanding=True)) for name in _KEY))
+)
 # `held` sorts after every time, so one range of the primary key has it and the slices that count.
 _IN_WINDOW = (
     column.budget == bindparam("budget"),
@@ -28,7 +31,7 @@ _IN_WINDOW = (
 # Grouping by the share alone follows the primary key, and so needs no sort. The halves of an amount
 # are added up apart, since SQLite fails on a sum that passes 64 bits.
 _PARTS = (f"CASE WHEN period = '{HELD}' THEN amount END", "amount >> 32", "amount & 4294967295")
-_SUMS = (
+_SUMS = Precompiled(
     select(column.share, *(func.sum(literal_column(part)) for part in _PARTS))
     .where(*_IN_WINDOW)
     .group_by(column.share)

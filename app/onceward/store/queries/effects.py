@@ -23,8 +23,9 @@ from onceward.domain.tenants.accounts import Account
 from onceward.domain.views import advice, situations
 from onceward.domain.views.effect_view import key_lapses_at
 from onceward.store.engine import formats
-from onceward.store.engine.database import Query, Transaction
+from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Access
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.paging import page_by
 from onceward.store.queries import configs, lines, queues
 from onceward.store.queries.history import events, provenance
@@ -62,26 +63,32 @@ class Revision(NamedTuple):
 
 _wanted: Any = bindparam("wanted", expanding=True)
 _DOCUMENTS = select(column.id, column.document, column.head)
-_BY_ID = _DOCUMENTS.where(column.id.in_(_wanted)).order_by(column.id)
-_BY_REF = _DOCUMENTS.where(column.first_ref.in_(_wanted)).order_by(column.id)
-_LOCKING = {query: query.with_for_update() for query in (_BY_ID, _BY_REF)}
-_NEIGHBOURS = select(
-    *(column.type, column.resource_hash, column.id, column.admitted_at),
-    *(column.unit, column.amount, column.decimals),
-).where(
-    column.resource_hash.in_(_wanted),
-    column.type.in_(bindparam("types", expanding=True)),
-    column.admitted_at > bindparam("since"),
-    column.counts,
+_WITH_ID = _DOCUMENTS.where(column.id.in_(_wanted)).order_by(column.id)
+_WITH_REF = _DOCUMENTS.where(column.first_ref.in_(_wanted)).order_by(column.id)
+_BY_ID, _BY_REF = Precompiled(_WITH_ID), Precompiled(_WITH_REF)
+_LOCKING = {
+    _BY_ID: Precompiled(_WITH_ID.with_for_update()),
+    _BY_REF: Precompiled(_WITH_REF.with_for_update()),
+}
+_NEIGHBOURS = Precompiled(
+    select(
+        *(column.type, column.resource_hash, column.id, column.admitted_at),
+        *(column.unit, column.amount, column.decimals),
+    ).where(
+        column.resource_hash.in_(_wanted),
+        column.type.in_(bindparam("types", expanding=True)),
+        column.admitted_at > bindparam("since"),
+        column.counts,
+    )
 )
-_REJECTIONS = (
+_REJECTIONS = Precompiled(
     select(column.type, column.resource_hash, column.rejection_hashes, func.max(column.rejected_at))
     .where(column.resource_hash.in_(_wanted), column.rejected_at.is_not(None))
     .where(column.rejected_at > bindparam("since"))
     .group_by(column.resource_hash, column.type, column.rejection_hashes)
 )
-_BY_IDENTITY = _DOCUMENTS.where(column.identity_hash.in_(_wanted), column.counts).order_by(
-    column.position
+_BY_IDENTITY = Precompiled(
+    _DOCUMENTS.where(column.identity_hash.in_(_wanted), column.counts).order_by(column.position)
 )
 
 
@@ -91,6 +98,10 @@ def by_id(tx: Transaction, ids: Collection[str], *, lock: bool = False) -> list[
 
 def by_first_ref(tx: Transaction, refs: Collection[str], *, lock: bool = False) -> list[Stored]:
     return _load(tx, _BY_REF, refs, lock)
+
+
+def encode(effect: Effect) -> str:
+    return formats.encode(history.EFFECT_JSON, effect, with_defaults=False)
 
 
 def decode(tx: Transaction, id: str, document: str) -> Effect:
@@ -243,7 +254,7 @@ def _changing_columns(revision: Revision) -> dict[str, Any]:
         "alarm_at": to_micros(plan.alarm_at),
         **situation_columns(effect, settings),
         "head": head,
-        "document": formats.encode(history.EFFECT_JSON, effect),
+        "document": encode(effect),
     }
 
 
@@ -256,7 +267,7 @@ def _entries(tx: Transaction, revisions: Sequence[Revision]) -> list[lines.Entry
     return [lines.Entry(queue, due_at) for queue, due_at in soonest.items()]
 
 
-def _load(tx: Transaction, query: Query, wanted: Collection[str], lock: bool) -> list[Stored]:
+def _load(tx: Transaction, query: Precompiled, wanted: Collection[str], lock: bool) -> list[Stored]:
     if not wanted:
         return []
     if lock and tx.access is not Access.READ:

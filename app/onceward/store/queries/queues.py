@@ -24,6 +24,7 @@ from sqlalchemy import (
 from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery.schedule import Lane, Queue
 from onceward.store.engine.database import Query, Transaction
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.tables import DependencyRow, EffectRow, LineEntryRow, WakeupRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -49,6 +50,7 @@ _TAKE = (
 )
 _DUE = _TAKE.where(column.due_at <= bindparam("now")).order_by(column.due_at)
 _DUE_IN_ONE = _DUE.where(column.queue == bindparam("name"))
+_ALL_DUE_IN_ONE = Precompiled(_DUE_IN_ONE)
 _NAMED = func.unnest(bindparam("names", type_=ARRAY(String))).table_valued("name").render_derived()
 _FIRST = _DUE.where(column.queue == _NAMED.c.name).lateral()
 _DUE_IN_EACH = select(_NAMED.c.name, _FIRST).join_from(_NAMED, _FIRST, true())
@@ -58,16 +60,14 @@ _WOKEN = (
     .join_from(wakeups, effects, wakeups.c.effect == column.id)
     .order_by(wakeups.c.position)
 )
-_NEXT_ALARM = select(func.min(column.alarm_at)).where(column.alarm_at.is_not(None))
-_WAKE_DEPENDANTS = (
-    insert(wakeups)
-    .from_select(
+_NEXT_ALARM = Precompiled(select(func.min(column.alarm_at)).where(column.alarm_at.is_not(None)))
+_WAKE_DEPENDANTS = Precompiled(
+    insert(wakeups).from_select(
         ["effect"],
         select(dependencies.c.dependant).where(
             dependencies.c.dependency.in_(bindparam("ids", expanding=True))
         ),
     )
-    .execution_options(preserve_rowcount=True)
 )
 
 
@@ -103,7 +103,8 @@ def take_due(
         if is_in_line and query is _DUE_IN_ONE and tx.dialect.has_lateral_joins:
             together[most].append(name)
         else:
-            rows = tx.execute(query, {"name": name, "now": now, "most": most}).all()
+            statement = _ALL_DUE_IN_ONE if query is _DUE_IN_ONE else query
+            rows = tx.execute(statement, {"name": name, "now": now, "most": most}).all()
             taken[name] += (Due(*row) for row in rows)
     for most, names in together.items():
         for name, *row in tx.execute(_DUE_IN_EACH, {"names": names, "now": now, "most": most}):

@@ -11,12 +11,15 @@ from onceward.contract.tenants import Tenant
 from onceward.domain.authority.principals import Principal
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.paging import page_by
 from onceward.store.tables import TenantRow, table_of
 
 tenants = table_of(TenantRow)
 _JSON = TypeAdapter(Tenant)
-_NAMED = select(tenants.c.document).where(tenants.c.folded.in_(bindparam("names", expanding=True)))
+_NAMED = Precompiled(
+    select(tenants.c.document).where(tenants.c.folded.in_(bindparam("names", expanding=True)))
+)
 
 
 def named(tx: Transaction, names: Collection[str]) -> list[Tenant]:

@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, case, select
 from onceward.contract.vocabulary import State
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Transaction
+from onceward.store.engine.precompiled import Precompiled
 from onceward.store.queries.effects import column, decode
 from onceward.store.tables import TwinRow, table_of
 from onceward.store.times import to_micros
@@ -18,7 +19,7 @@ _SETTLED = [each.value for each in State if each.closed and each is not State.AB
 _DOCUMENT_IF_IT_MAY_COUNT = case(
     (column.state.not_in(_SETTLED) | (column.updated_at > bindparam("since")), column.document)
 )
-_BY_HASH = (
+_BY_HASH = Precompiled(
     select(twins.c.hash, column.id, _DOCUMENT_IF_IT_MAY_COUNT)
     .where(twins.c.hash.in_(bindparam("hashes", expanding=True)), twins.c.effect == column.id)
     .order_by(column.position)
