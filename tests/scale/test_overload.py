@@ -7,16 +7,16 @@ from contextlib import asynccontextmanager
 import pytest
 from sqlalchemy import event
 
-from onceward.ledger.core import runner, wakeups
+from onceward.ledger.core import wakeups
 from onceward.ledger.delivery.claim import claim
 from onceward.ledger.queries import reading
-from onceward.store.engine import overload
+from onceward.store.engine import batching, fair_queue, overload
 from onceward.store.engine.database import READERS
 from onceward.store.engine.dialect import Access
 from tests.support.configs import proposal
 from tests.support.world import ok, refusal
 
-ROOM = 5
+ROOM = 10
 REQUESTS = {
     "read": lambda n, id: ("GET", "/v1/effects"),
     "batched read": lambda n, id: ("GET", f"/v1/effects/{id}"),
@@ -59,8 +59,9 @@ def is_overload(answer):
 def test_past_a_full_queue_callers_are_refused_while_the_database_still_hangs(
     world, ask, monkeypatch
 ):
-    monkeypatch.setattr(overload, "MOST_QUEUED", ROOM)
-    monkeypatch.setattr(runner, "MAX_WAITING", ROOM)
+    for access in (Access.READ, Access.WRITE):
+        monkeypatch.setattr(world.service.database.threads_for(access)._queue, "_places", 2 * ROOM)
+    monkeypatch.setattr(batching, "MOST_WAITING", ROOM + 3)
     world.ledger._batchers.clear()
 
     async def flood():
@@ -80,7 +81,7 @@ def test_past_a_full_queue_callers_are_refused_while_the_database_still_hangs(
 
 
 def test_a_short_queue_that_has_stopped_moving_takes_no_more(world, ask, monkeypatch):
-    monkeypatch.setattr(overload, "STALLED_SECONDS", 0)
+    monkeypatch.setattr(fair_queue, "STALLED_SECONDS", 0)
 
     async def trickle():
         asked = []

@@ -35,7 +35,13 @@ class Rig(httpx.AsyncBaseTransport):
         settings = Settings(
             database_url=database_url, namespace="simulation", lease_grace=timedelta(seconds=GRACE)
         )
-        self.service = Service.open(settings, clock=self._now, random=self._random, transport=self)
+        self.service = Service.open(
+            settings,
+            clock=self._now,
+            stopwatch=self._stopwatch,
+            random=self._random,
+            transport=self,
+        )
 
     def begin(self, run, furnish):
         self.start_over()
@@ -46,6 +52,9 @@ class Rig(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request):
         server = self._run.tool_server if request.url.path == "/mcp" else self._run.provider
         return await server.handle(request)
+
+    def _stopwatch(self):
+        return self._run.stopwatch() if self._run else 0
 
     def _now(self):
         return self._run.scheduler.now if self._run else START

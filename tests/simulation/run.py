@@ -11,6 +11,7 @@ from random import Random
 from onceward.contract.problems import OncewardError, Unavailable
 from onceward.domain.effect import history
 from onceward.domain.effect.history import EFFECT_JSON
+from onceward.ledger.core.time_budget import SECONDS_FOR_A_PASS
 from onceward.ledger.core.use_case import UseCase, reads
 from onceward.store.queries import effects
 from onceward.store.queries.history import events
@@ -57,6 +58,18 @@ def simulate(rig, seed):
     return asyncio.run(play())
 
 
+class Stopwatch:
+    """In one seed in four, half of the items use up their transaction's time."""
+
+    def __init__(self, random):
+        self._random, self._seconds = random, 0
+        self._step = 2 * SECONDS_FOR_A_PASS if random.random() < 0.25 else 0
+
+    def __call__(self):
+        self._seconds += self._random.choice((0, self._step))
+        return self._seconds
+
+
 class Run:
     def __init__(self, rig, seed):
         self.seed, self.random = seed, Random(f"run {seed}")
@@ -64,6 +77,7 @@ class Run:
         self.note, self.tally, self.intents = self.scheduler.note, Counter(), {}
         self.calm_at = self.random.choice((200, 600, 1200))
         self.breaks_settle = self.random.random() < 0.1
+        self.stopwatch = Stopwatch(Random(f"stopwatch {seed}"))
         self.erasing = None
         """The customer whose erasure is under way."""
         self.theme = theme_of(seed)

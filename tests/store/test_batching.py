@@ -1,21 +1,25 @@
 import asyncio
+import threading
+from functools import partial
 
 import pytest
 
 from onceward.contract.problems import Unavailable
-from onceward.store.engine.batching import Batcher
+from onceward.store.engine.batching import LARGEST_BATCH, MOST_WAITING, Batcher
+from onceward.store.engine.fair_queue import Sender
+from onceward.store.engine.overload import Threads
 
 
 class Writer:
-    def __init__(self, fault=ValueError):
-        self.batches, self._fault = [], fault
+    def __init__(self, fault=ValueError, time_for=None):
+        self.batches, self._fault, self._time_for = [], fault, time_for
 
     async def __call__(self, items):
         self.batches.append(items)
         await asyncio.sleep(0)
         if "bad" in items:
             raise self._fault("bad")
-        return [item.upper() for item in items]
+        return [item.upper() for item in items[: self._time_for]]
 
 
 def submit_all(batcher, *groups):
@@ -42,5 +46,64 @@ async def test_an_outage_is_not_tried_again_for_each_group():
 async def test_past_its_limit_it_refuses_and_queues_nothing():
     writer = Writer()
     with pytest.raises(Unavailable, match="overloaded"):
-        await Batcher(writer, max_waiting=2).submit(["a", "b", "c"])
+        await Batcher(writer).submit(["a"] * MOST_WAITING)
     assert writer.batches == []
+
+
+async def test_a_large_group_is_cut_into_pieces_and_keeps_its_order():
+    writer, items = Writer(), [f"a{n}" for n in range(250)]
+    assert await Batcher(writer).submit(items) == [each.upper() for each in items]
+    assert [len(each) for each in writer.batches] == [LARGEST_BATCH, LARGEST_BATCH, 50]
+
+
+async def test_the_rest_of_a_group_that_has_failed_is_not_written():
+    writer = Writer(Unavailable)
+    [result] = await submit_all(Batcher(writer), ["bad", *["a"] * 2 * LARGEST_BATCH])
+    assert (type(result), len(writer.batches)) == (Unavailable, 1)
+
+
+async def test_whoever_was_left_out_for_lack_of_time_goes_first():
+    writer = Writer(time_for=1)
+    batcher = Batcher(writer)
+    await asyncio.gather(*(batcher.submit([f"{name}1", f"{name}2"], Sender(name)) for name in "ab"))
+    assert [batch[0] for batch in writer.batches] == ["a1", "b1", "a2", "b2"]
+
+
+async def test_a_party_has_one_turn_however_many_members_it_has():
+    writer = Writer()
+    batcher = Batcher(writer)
+    crowd = [batcher.submit([f"a{n}"] * 2, Sender("a", n)) for n in range(2)]
+    await asyncio.gather(*crowd, batcher.submit(["b"] * 2, Sender("b")))
+    assert writer.batches == [["a0", "b", "a1", "b", "a0", "a1"]]
+
+
+@pytest.mark.parametrize(
+    ("flooder", "bystander"),
+    [
+        (lambda n: Sender("a"), Sender("b")),
+        (lambda n: Sender("a", 1), Sender("a", 2)),
+        (lambda n: Sender("a", n), Sender("b")),
+        (lambda n: Sender(n % 5), Sender("b")),
+    ],
+)
+async def test_a_flood_is_refused_and_a_bystander_is_in_the_first_batch(flooder, bystander):
+    writer = Writer()
+    batcher = Batcher(writer)
+    flood = [batcher.submit(["a"] * 500, flooder(n)) for n in range(12)]
+    *_, last, own = await asyncio.gather(
+        *flood, batcher.submit(["b"], bystander), return_exceptions=True
+    )
+    assert (type(last), own) == (Unavailable, ["B"])
+    assert "b" in writer.batches[0]
+
+
+async def test_threads_serve_senders_in_turn():
+    threads, resume, done = Threads(1, "test"), threading.Event(), []
+    asked = [threads.run(resume.wait)]
+    asked += [threads.run_if_room(partial(done.append, name), Sender(name)) for name in "aaab"]
+    all_done = asyncio.gather(*asked)
+    await asyncio.sleep(0)
+    resume.set()
+    await all_done
+    threads.close()
+    assert done == list("abaa")

@@ -23,10 +23,10 @@ CAST = {
 
 
 class Node:
-    def __init__(self, database_url, provider, *, clock=None, **settings):
+    def __init__(self, database_url, provider, *, clock=None, stopwatch=None, **settings):
         self.database_url, self.provider, self.tokens = database_url, provider, {}
         settings = Settings(database_url=database_url, **{"signing_key": SIGNING_KEY, **settings})
-        self.service = Service.open(settings, clock=clock)
+        self.service = Service.open(settings, clock=clock, stopwatch=stopwatch)
         share_compiled_statements(self.service.database.dialect.engine)
         self.ledger = self.service.ledger
 

@@ -18,6 +18,8 @@ from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.use_case import P, T, UseCase
 from onceward.process.service import Service
 
+LARGEST_PARSED_ON_THE_LOOP = 64 * 1024
+
 
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
@@ -81,8 +83,12 @@ class StrictRoute(APIRoute):
     def handler(self) -> Callable[[ApiRequest], Coroutine[Any, Any, Response]]:
         return super().get_route_handler()
 
-    async def read(self, raw: Request) -> tuple[bytes, Json]:
+    async def read(self, raw: ApiRequest) -> tuple[bytes, Json]:
         content = await limited_body(raw)
+        if len(content) > LARGEST_PARSED_ON_THE_LOOP:
+            ledger = service_of(raw).ledger
+            sender = ledger.sender_of(raw.caller.credential)
+            return content, await ledger.background.run_if_room(lambda: parse_json(content), sender)
         return content, parse_json(content) if content else None
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -96,7 +102,7 @@ class StrictRoute(APIRoute):
             request = ApiRequest(raw.scope, raw.receive)
             request.caller = caller
             if raw.method != "GET":
-                request.content, request.document = await self.read(raw)
+                request.content, request.document = await self.read(request)
                 if not self.body_field and request.document not in (None, {}):
                     raise Invalid.at("body", "this route takes no body")
             return await handle(request)

@@ -1,16 +1,22 @@
 """What a type makes of an effect's parameters: its resource, charge, identity and summary."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from onceward.catalog.expressions.expression import Expression, kind_of
+from onceward.catalog.expressions.references import Path
 from onceward.catalog.expressions.templates import StandIn, Text, nonempty
 from onceward.catalog.expressions.variables import Variables, variables_of
 from onceward.catalog.spec.type_spec import ChargeSpec, TypeSpec
 from onceward.contract.currencies import Scale, stated_decimals
 from onceward.contract.display import MASK
+from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.strict_json import canonical
 from onceward.contract.values import Charge
 from onceward.domain.effect.context import Context, Description
+
+_FROM_PARAMS = frozenset({("params",), ("vars",), ("effect", "params")})
+_DESCRIBED = frozenset({("effect", "resource"), ("effect", "charge")})
 
 
 def reads_param(expression: Expression, name: str) -> bool:
@@ -22,12 +28,17 @@ def masking(sensitive: Sequence[str]) -> StandIn:
     return lambda each: MASK if any(reads_param(each, name) for name in sensitive) else None
 
 
+def _reads_only(text: Text | None, allowed: frozenset[Path]) -> bool:
+    paths = (path for each in (text.expressions if text else ()) for path in each.paths)
+    return all(path[:1] in allowed or path[:2] in allowed for path in paths)
+
+
 class _Charge:
     def __init__(self, spec: ChargeSpec, scale: Scale) -> None:
         self._scale = scale
         written = spec.amount if isinstance(spec.amount, str) else f"${{{spec.amount}}}"
-        self.amount = Text("charge.amount", written).expressions[0]
-        self._unit = Text("charge.unit", spec.unit)
+        amount, self._unit = Text("charge.amount", written), Text("charge.unit", spec.unit)
+        self.amount, self.texts = amount.expressions[0], (amount, self._unit)
 
     def of(self, variables: Variables) -> Charge:
         amount = self.amount.evaluate(variables)
@@ -41,7 +52,7 @@ class _Charge:
 
 class Describer:
     def __init__(self, name: str, spec: TypeSpec) -> None:
-        self._name, self._vars = name, spec.vars
+        self._name, self._vars, self._scale = name, spec.vars, spec.currency_decimals
         self._resource = Text("resource", spec.resource or name)
         self._charge = _Charge(spec.charge, spec.currency_decimals) if spec.charge else None
         self._charge_is_sensitive = any(map(self.charge_reads, spec.sensitive))
@@ -50,18 +61,33 @@ class Describer:
         self._summary = (
             Text("summary", spec.summary, masking(spec.sensitive)) if spec.summary else None
         )
+        texts = [self._resource, self._identity, self._rejection_by]
+        texts += self._charge.texts if self._charge else ()
+        self._needs_only_params = _reads_only(self._summary, _FROM_PARAMS | _DESCRIBED) and all(
+            _reads_only(each, _FROM_PARAMS) for each in texts
+        )
 
     def charge_reads(self, param: str) -> bool:
         return self._charge is not None and reads_param(self._charge.amount, param)
 
     def describe(self, context: Context) -> Description:
-        resource = nonempty(self._resource, variables_of(context, self._vars))
-        variables = variables_of(context, self._vars, resource=resource)
+        return self._describe(partial(variables_of, context, self._vars))
+
+    def describe_ahead(self, params: JsonObject) -> Description | None:
+        def variables_with(**described: Json) -> Variables:
+            effect = {"params": params, **described}
+            return {"params": params, "vars": self._vars, "scale": self._scale, "effect": effect}
+
+        return self._describe(variables_with) if self._needs_only_params else None
+
+    def _describe(self, variables_with: Callable[..., Variables]) -> Description:
+        resource = nonempty(self._resource, variables_with())
+        variables = variables_with(resource=resource)
         charge = self._charge.of(variables) if self._charge else None
         identity = self._identity.value(variables) if self._identity else None
         if not (identity is None or isinstance(identity, str)):
             identity = canonical(identity)
-        summary = self._summarize(context, resource, charge)
+        summary = self._summarize(variables_with, resource, charge)
         return Description(
             resource=resource,
             summary=summary,
@@ -75,12 +101,12 @@ class Describer:
         values = given if isinstance(given, list) else [given]
         return tuple(canonical(each) for each in values if each is not None)
 
-    def _summarize(self, context: Context, resource: str, charge: Charge | None) -> str:
+    def _summarize(
+        self, variables_with: Callable[..., Variables], resource: str, charge: Charge | None
+    ) -> str:
         if self._summary:
             charged = charge.model_dump() if charge else None
-            return self._summary.text(
-                variables_of(context, self._vars, resource=resource, charge=charged)
-            )
+            return self._summary.text(variables_with(resource=resource, charge=charged))
         summary = self._name
         if charge:
             summary += f" of {MASK if self._charge_is_sensitive else charge}"

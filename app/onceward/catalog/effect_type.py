@@ -18,6 +18,7 @@ from onceward.catalog.faults import dotted
 from onceward.catalog.kinds import executor_of
 from onceward.catalog.params.admitted_nulls import AdmittedNulls
 from onceward.catalog.params.normalize import Params
+from onceward.catalog.params.sizes import ErrorAllowance
 from onceward.catalog.spec.base import short_hash
 from onceward.catalog.spec.requests import Request
 from onceward.catalog.spec.type_spec import TypeSpec
@@ -85,12 +86,18 @@ class EffectType:
     def from_document(cls, name: str, document: str) -> Self:
         return cls(name, TypeSpec.model_validate_json(document))
 
-    def normalize(self, params: JsonObject | str) -> JsonObject:
+    def normalize(
+        self, params: JsonObject | str, allowance: ErrorAllowance | None = None
+    ) -> JsonObject:
         """The one value that policy, approvers and the wire all use. Raises `Invalid`."""
-        return self._params.normalize(params)
+        return self._params.normalize(params, allowance)
 
     def describe(self, context: Context) -> Description:
         return self._describer.describe(context)
+
+    def describe_ahead(self, params: JsonObject) -> Description | None:
+        """None if the description depends on more than the parameters."""
+        return self._describer.describe_ahead(params)
 
     def check(self, context: Context) -> None:
         """Renders the calls ahead of time, as far as is possible before dependencies are done."""

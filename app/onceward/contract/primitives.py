@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import (
@@ -15,6 +16,7 @@ from pydantic import (
     PlainSerializer,
     StringConstraints,
     WithJsonSchema,
+    model_validator,
 )
 
 Json = Any
@@ -39,6 +41,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # In a query string, the plus of an offset arrives as a space.
 _UNESCAPED_PLUS = re.compile(r"(?<=:\d\d) (?=\d\d:\d\d$)")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+_MOST_UNKNOWN = 20
 _LONGEST = timedelta(days=36500)
 _WITHOUT_NUL = r"^[^\x00]*$"
 
@@ -123,6 +126,16 @@ class Request(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_excess(cls, given: object) -> object:
+        """Pydantic makes an error for every unknown field, so it is shown only the first few."""
+        if not isinstance(given, dict) or len(given) <= _MOST_UNKNOWN:
+            return given
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        unknown = islice((name for name in given if name not in known), _MOST_UNKNOWN)
+        return {name: given[name] for name in (*(known & given.keys()), *unknown)}
 
 
 class View(BaseModel):

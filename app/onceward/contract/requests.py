@@ -40,6 +40,19 @@ def _object_or_text(params: object) -> object:
     return {} if params is None else params
 
 
+def _few_enough(after: object) -> object:
+    """Pydantic would count them only after making an error for each one that is wrong."""
+    if isinstance(after, dict) and len(after) > _MOST_DEPENDENCIES:
+        raise ValueError(f"name at most {_MOST_DEPENDENCIES} effects")
+    return after
+
+
+_MOST_DEPENDENCIES = 32
+_After = Annotated[
+    dict[Name, Name], Field(max_length=_MOST_DEPENDENCIES), BeforeValidator(_few_enough)
+]
+
+
 class Proposal(Request):
     type: Name
     key: Name | None = None
@@ -58,7 +71,7 @@ class Proposal(Request):
     expires_in: Duration | None = None
     expires_at: Time | None = None
     not_before: Time | None = None
-    after: Annotated[dict[Name, Name], Field(max_length=32)] | None = None
+    after: _After | None = None
     """Effects that must be verified first, each by its id or its key."""
     repeat_of: Name | None = None
     """The id of an effect that this one deliberately repeats."""
@@ -142,7 +155,7 @@ class NewPause(Request):
 class PrincipalChange(Request):
     """Each field that is given replaces the principal's own."""
 
-    roles: list[Role] | None = None
+    roles: Annotated[list[Role], Field(fail_fast=True)] | None = None
     scopes: Annotated[list[Scope], Field(max_length=100)] | None = None
     groups: Annotated[list[Name], Field(max_length=100)] | None = None
     tenants: Annotated[list[TenantPattern], Field(max_length=100)] | None = None
@@ -172,7 +185,7 @@ class Filters(StrictOption):
     q: SearchTerm | None = None
     """Matches any part of an id, ref, key, task, subject or resource, in any letter case. It needs
     at least 3 characters, apart from the spaces and quotes around it. None is a wildcard."""
-    state: list[State] = []
+    state: Annotated[list[State], Field(fail_fast=True)] = []
     """Repeat this filter to match any of several states."""
     outcome: Outcome | None = None
     type: Name | None = None

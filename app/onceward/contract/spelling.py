@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_LONGEST = 255
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
     """The known name that this one misspells. A name that only looks alike, as `cc` does to
     `bcc` or `slack.delete` to `slack.update`, means something else and is never offered."""
+    if len(name) > _LONGEST:
+        return None
     words = _words(name)
     near = [each for each in sorted(known) if _misspells(words, _words(each))]
     return max(near, key=lambda each: _likeness(name, each), default=None)

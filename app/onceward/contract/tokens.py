@@ -24,7 +24,7 @@ class NewToken(Request):
 
     principal: Name
     """It is created if it is new."""
-    roles: Annotated[list[Role], Field(min_length=1)] | None = None
+    roles: Annotated[list[Role], Field(min_length=1, fail_fast=True)] | None = None
     """`agent`, `worker` or both."""
     scopes: Annotated[list[Scope], Field(min_length=1, max_length=100)] | None = None
     tenants: Annotated[list[TenantPattern], Field(max_length=100)] | None = None

@@ -1,11 +1,13 @@
 """Turns pydantic's validation errors into ones that name the field and the fix."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from onceward.contract.problems import FieldError, Invalid
+from onceward.contract.strict_json import field_name
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -23,15 +25,15 @@ def validated(model: type[Model], value: object) -> Model:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        raise invalid_from(error.errors()) from None
+        raise invalid_from(error.errors(include_url=False)) from None
 
 
 def invalid_from(errors: Iterable[Mapping[str, Any]]) -> Invalid:
     named = [
-        FieldError(field=".".join(map(str, error["loc"]))[:300] or "body", message=_fix(error))
-        for error in errors
+        FieldError(field=field_name(error["loc"]) or "body", message=_fix(error))
+        for error in islice(errors, _MOST_ERRORS)
     ]
-    return Invalid.of(named[:_MOST_ERRORS])
+    return Invalid.of(named)
 
 
 def _fix(error: Mapping[str, Any]) -> str:

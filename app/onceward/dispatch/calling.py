@@ -21,6 +21,7 @@ from onceward.ledger.delivery.claim import claim
 from onceward.ledger.delivery.jobs import Job, Report
 from onceward.ledger.delivery.record import record
 from onceward.monitoring.calls import perform_and_measure
+from onceward.store.engine.fair_queue import Sender
 
 RECORD_AGAIN_SECONDS = 0.25
 
@@ -115,7 +116,9 @@ class Caller(Duty):
 
     async def _try_to_record(self, report: Report) -> tuple[Job | None, float]:
         began = self._monotonic()
-        [following] = await self._ledger.batched(record, [report])
+        effect = report.job.context.effect
+        sender = Sender(effect.tenant, effect.principal)
+        [following] = await self._ledger.batched(record, [report], sender)
         return following, began
 
     def _release(self, job: Job) -> None:

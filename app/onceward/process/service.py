@@ -1,5 +1,6 @@
 """Puts one node together. Time, randomness and the transport come in here, and nowhere else."""
 
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -15,6 +16,7 @@ from onceward.auth.tokens import Signer
 from onceward.executors.provider_client import ProviderClient
 from onceward.ledger.core.registry import Registry
 from onceward.ledger.core.runner import Ledger
+from onceward.ledger.core.time_budget import Stopwatch
 from onceward.ledger.core.unit_of_work import Environment
 from onceward.process.settings import Settings
 from onceward.store.engine.database import Clock, Database, dialect_for
@@ -38,6 +40,7 @@ class Service:
         settings: Settings,
         *,
         clock: Clock | None = None,
+        stopwatch: Stopwatch | None = None,
         random: Random | None = None,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> Self:
@@ -54,6 +57,7 @@ class Service:
             public_url=settings.public_url.rstrip("/"),
             random=random or SystemRandom(),
             registry=Registry(),
+            stopwatch=stopwatch or _stopwatch_for(clock),
         )
         return cls(
             settings=settings,
@@ -79,3 +83,8 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
+
+
+def _stopwatch_for(clock: Clock | None) -> Stopwatch:
+    """Under an injected clock, work takes no time unless that clock moves."""
+    return (lambda: clock().timestamp()) if clock else time.monotonic

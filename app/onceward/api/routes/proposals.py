@@ -16,8 +16,7 @@ from onceward.contract.views import BatchResult, Decision, Effect
 from onceward.contract.vocabulary import Role
 from onceward.ledger.admin import principals
 from onceward.ledger.admission import propose
-from onceward.ledger.admission.propose import ProposalRequest
-from onceward.process import traces
+from onceward.ledger.admission.preparing import prepare
 
 routes = router("Proposals")
 
@@ -61,26 +60,24 @@ routes.add_api_route(
 )
 
 
-@routes.post("/effects/batch")
-async def propose_batch(caller: Caller, batch: Annotated[Batch, Body()]) -> BatchResult:
+@routes.post("/effects/batch", response_model=BatchResult)
+async def propose_batch(caller: Caller, batch: Annotated[Batch, Body()]) -> Response:
     """Admits each proposal by itself, in order. A later one may come `after` an earlier one."""
     await caller.call(principals.whoami, Role.AGENT)
     parsed = [_parsed(each) for each in batch.effects]
-    credential, trace = caller.credential, traces.of_request.get()
-    requests = [
-        ProposalRequest(credential, each, trace) for each in parsed if isinstance(each, Proposal)
-    ]
-    decided = iter(await caller.ledger.batched(propose.propose, requests))
+    proposals = [each for each in parsed if isinstance(each, Proposal)]
+    decided = iter(await propose.propose_many(caller.ledger, caller.credential, proposals))
     results = [next(decided) if isinstance(each, Proposal) else each for each in parsed]
-    return BatchResult(
-        items=[each.problem if isinstance(each, OncewardError) else each.effect for each in results]
-    )
+    items = [each.problem if isinstance(each, OncewardError) else each.effect for each in results]
+    return Response(BatchResult(items=items).model_dump_json(), media_type="application/json")
 
 
 @routes.post("/effects/check")
 async def check_effect(caller: Caller, proposal: Proposal, key: HeaderKey = None) -> Decision:
     """Explains what would become of a proposal, and stores nothing. The key is optional."""
-    return await caller.call(propose.check, _with_key(proposal, key))
+    keyed = _with_key(proposal, key)
+    [prepared] = await prepare(caller.ledger, caller.credential, [keyed])
+    return await caller.call(propose.check, keyed, prepared)
 
 
 def _parsed(proposal: object) -> Proposal | Invalid:

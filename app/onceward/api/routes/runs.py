@@ -15,6 +15,7 @@ from onceward.contract.validation import invalid_from
 from onceward.contract.views import Run
 from onceward.domain.admission.runs import refusal_at
 from onceward.ledger.admission import runs
+from onceward.ledger.admission.preparing import prepare
 from onceward.process import traces
 
 _IN_A_PROPOSAL = re.compile(r"effects\.([0-9]{1,6})(?:\.|$)")
@@ -58,7 +59,8 @@ async def acquire_run(caller: Caller, run: PathName, request: Acquire) -> Run:
 @routes.post("/runs/{run:path}/commit", responses=documented(409, 429))
 async def commit_run(caller: Caller, run: PathName, request: Commit) -> Run:
     """Agent. Stores new data and proposals, all or nothing. Lists only this commit's effects."""
-    return await caller.call(runs.commit, run, request, traces.of_request.get())
+    prepared = await prepare(caller.ledger, caller.credential, request.effects)
+    return await caller.call(runs.commit, run, request, traces.of_request.get(), prepared)
 
 
 @routes.get("/runs/{run:path}")

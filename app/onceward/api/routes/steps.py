@@ -4,6 +4,7 @@ from onceward.api.problems import documented
 from onceward.api.routing import Caller, PathName, router
 from onceward.contract import requests
 from onceward.contract.views import Effect
+from onceward.ledger.admission.preparing import prepare_amendment
 from onceward.ledger.steps import amend, compensate, decide, operate
 from onceward.ledger.steps.reconcile import reconcile
 
@@ -32,7 +33,8 @@ async def revoke_approval(caller: Caller, id: PathName, request: requests.Reason
 @routes.post("/effects/{id}/amend")
 async def amend_effect(caller: Caller, id: PathName, request: requests.Amend) -> Effect:
     """Approver. Replaces the parameters before any attempt, and voids the votes."""
-    return await caller.call(amend.amend, id, request)
+    prepared = await prepare_amendment(caller.ledger, caller.credential, id, request.params)
+    return await caller.call(amend.amend, id, request, prepared)
 
 
 @routes.post("/effects/{id}/confirm")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from jsonschema_rs import ValidationError
 
 from onceward.catalog.faults import MOST_CHOICES, Key, respell
+from onceward.catalog.params.first_error import FITS_NO_FORM
 from onceward.catalog.params.schemas import Shape
 from onceward.contract.primitives import Json, JsonObject
 
@@ -50,7 +51,7 @@ class Complaints:
         unevaluated: list[Key] = []
         for error in errors:
             for key, fix in self._of(error):
-                if error.kind.name == "unevaluatedProperties" and key[-1] in self._declared(key):
+                if self._may_be_valid(error, key):
                     unevaluated.append(key)
                 else:
                     faulty.update(key[:depth] for depth in range(len(key) + 1))
@@ -59,6 +60,15 @@ class Complaints:
         for key in unevaluated:
             if key[:-1] not in faulty:
                 yield key, "it is not expected with the other fields; remove it"
+
+    def first_of(self, error: ValidationError) -> Complaint:
+        """One complaint, for when the value's other errors are not known."""
+        key, fix = next(self._of(error), ((), FITS_NO_FORM))
+        return (key[:-1], FITS_NO_FORM) if self._may_be_valid(error, key) else (key, fix)
+
+    def _may_be_valid(self, error: ValidationError, key: Key) -> bool:
+        is_unevaluated = error.kind.name == "unevaluatedProperties" and bool(key)
+        return is_unevaluated and key[-1] in self._declared(key)
 
     def _of(self, error: ValidationError) -> Iterator[Complaint]:
         key, keyword = tuple(error.instance_path), error.kind.name

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Literal
 from urllib.parse import unquote
 
@@ -107,6 +108,15 @@ class Shape:
         return {name: Shape(self._root, each) for name, each in schemas.items()}
 
     @cached_property
+    def defaulted(self) -> dict[str, "Shape"]:
+        """The fields that are filled in when they are left out."""
+        return {
+            name: each
+            for name, each in self.properties.items()
+            if each.defaults and (each.defaults[0] is not None or "null" in each.types)
+        }
+
+    @cached_property
     def others(self) -> "Shape | None":
         """The shape of undeclared fields, where they are allowed."""
         schemas = [
@@ -163,6 +173,10 @@ class Shape:
 
     def item(self, at: int) -> "Shape":
         return self._items[min(at, len(self._items) - 1)]
+
+    def items(self) -> Iterator["Shape"]:
+        """The shape of each item in turn, without end."""
+        return chain(self._items, repeat(self._items[-1]))
 
     @cached_property
     def _items(self) -> list["Shape"]:

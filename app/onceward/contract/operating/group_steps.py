@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 from enum import auto
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from onceward.contract.open_enum import OpenEnum
 from onceward.contract.primitives import Counter, JsonObject, Name, Reason, Request, View
@@ -107,7 +107,7 @@ class NewGroupStep(Instruction):
     """Give either `filters` or `effects`. A vote needs `effects`."""
 
     filters: Filters | None = None
-    effects: list[Seen] | None = None
+    effects: Annotated[list[Seen], Field(fail_fast=True)] | None = None
 
 
 class StartGroupStep(Request):

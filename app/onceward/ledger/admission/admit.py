@@ -1,9 +1,10 @@
 """Admission: from a list of proposals to an effect, a replay or a refusal for each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from onceward.contract.problems import OncewardError, OverBudget, OverQuota, PolicyDenied
+from onceward.contract.problems import OncewardError, OverBudget, OverQuota, PolicyDenied, TooLarge
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind
 from onceward.domain.admission import dependencies, proposals, refusals
@@ -16,6 +17,7 @@ from onceward.ledger.admission.checks import AdmissionChecks
 from onceward.ledger.admission.intake import KnownEffects, Submission
 from onceward.ledger.core import journal
 from onceward.ledger.core.save import save
+from onceward.ledger.core.time_budget import TimeBudget
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import or_refusal, unless_refused
 from onceward.ledger.loaders.quotas import Quotas
@@ -36,20 +38,39 @@ class Admitted(NamedTuple):
 
 Result = Admitted | OncewardError
 
+SECONDS_FOR_ALL = 2
+"""It is well below the time after which PostgreSQL takes a silent node to be frozen."""
+
 
 def admit(uow: UnitOfWork, submissions: Sequence[Submission]) -> list[Result]:
-    """Decides in order, and each proposal sees those before it. Nothing is stored until `store`."""
+    """Decides all of them, for a caller that cannot leave some for another transaction."""
+    results = admit_some(uow, submissions, replace(uow.time_budget, seconds=SECONDS_FOR_ALL))
+    if len(results) < len(submissions):
+        raise TooLarge(
+            f"Deciding these {len(submissions)} proposals together takes more than "
+            f"{SECONDS_FOR_ALL} seconds. Nothing was stored. Commit fewer at a time."
+        )
+    return results
+
+
+def admit_some(
+    uow: UnitOfWork, submissions: Sequence[Submission], time: TimeBudget
+) -> list[Result]:
+    """Decides the first proposal, and as many more as there is time for.
+
+    It goes in order, and each proposal sees those before it. Nothing is stored until `store`.
+    """
     uow.tenants.load(each.proposal.tenant for each in submissions)
 
     # 1. Lock the effects that the proposals name. Rows come before the locks below.
     known = _lock_named_effects(uow, submissions)
 
     # 2. Lock and read the proposals' twins, from which a missing key is derived.
-    submissions, twins = twin_search.identify(uow, submissions, known)
+    submissions, twins = twin_search.identify(uow, time.some_of(submissions), known)
     refs = [_own_ref(uow, each) for each in submissions]
 
     # 3. Make a draft of each proposal, which says what else has to be locked.
-    drafts = _draft_each(uow, submissions, refs, known)
+    drafts = _draft_each(uow, time.some_of(zip(submissions, refs, strict=True)), known)
 
     # 4. Lock the resources and budgets, and read what competes for them.
     valid = [each.effect for each in drafts if isinstance(each, Draft)]
@@ -63,7 +84,7 @@ def admit(uow: UnitOfWork, submissions: Sequence[Submission]) -> list[Result]:
     # 6. Decide.
     return [
         or_refusal(_decide, uow, submission, draft, known, checks, quotas)
-        for submission, draft in zip(submissions, drafts, strict=True)
+        for submission, draft in time.some_of(zip(submissions, drafts, strict=False))
     ]
 
 
@@ -106,11 +127,11 @@ def _lock_named_effects(uow: UnitOfWork, submissions: Sequence[Submission]) -> K
 
 
 def _draft_each(
-    uow: UnitOfWork, submissions: Sequence[Submission], refs: Sequence[str], known: KnownEffects
+    uow: UnitOfWork, with_refs: Iterable[tuple[Submission, str]], known: KnownEffects
 ) -> list[Draft | OncewardError]:
     """A refusal is kept for later, since it does not count if the proposal is a replay."""
     with_earlier_drafts, drafts = known.copy(), []
-    for submission, ref in zip(submissions, refs, strict=True):
+    for submission, ref in with_refs:
         drafts.append(
             draft := or_refusal(intake.draft_of, uow, submission, ref, with_earlier_drafts)
         )
@@ -135,7 +156,8 @@ def _decide(
     draft = unless_refused(drafted)
     quotas.require_room(draft.effect)  # This is first, since a dependency may have found no room.
     if after := known.dependencies(submission):
-        intake.attach(uow, draft, after)  # A dependency in this batch may have been a replay.
+        # A dependency in this batch may have been a replay.
+        intake.attach(uow, draft, after, submission.prepared)
     checks.admit(draft, after, is_confined=bool(submission.principal.confined_to))
     proposals.record_admission(draft)
     dependencies.follow(draft, after)
@@ -151,7 +173,7 @@ def _refusal_note(uow: UnitOfWork, submission: Submission, error: OncewardError)
     kept, keeps = None, uow.catalog.config.keep_refused_params and not submission.compensates
     if keeps and isinstance(error, PolicyDenied | OverBudget):
         effect_type = uow.catalog.types[proposal.type]
-        params = effect_type.normalize(proposal.params)
+        params = submission.params_under(effect_type)
         kept = refusals.kept_of(proposal, params, effect_type.settings.sensitive)
     data = EventData(
         type=proposal.type,

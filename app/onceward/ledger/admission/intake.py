@@ -7,6 +7,8 @@ from typing import Any, Self
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.effect_type import EffectType
 from onceward.catalog.faults import respell
+from onceward.catalog.prepared import Prepared
+from onceward.contract.primitives import JsonObject
 from onceward.contract.problems import Invalid, OutOfScope
 from onceward.contract.requests import Proposal
 from onceward.contract.tasks import missing_key, missing_task
@@ -15,7 +17,7 @@ from onceward.domain.admission.dependencies import After
 from onceward.domain.admission.runs import Run
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect import identity, steps
-from onceward.domain.effect.context import Context, Unevaluable
+from onceward.domain.effect.context import Context, Description, Unevaluable
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.limits import budgets
@@ -32,6 +34,7 @@ class Submission:
     compensates: str | None = None
     traceparent: str | None = None
     is_from_gateway: bool = False
+    prepared: Prepared | None = None
     twin_hashes: tuple[str, ...] = ()
     older_twins: dict[str, str] = field(default_factory=dict)
     derived_key: str | None = None
@@ -43,6 +46,10 @@ class Submission:
         if (tenant := acting.tenant_for(agent, proposal.tenant)) != proposal.tenant:
             proposal = proposal.model_copy(update={"tenant": tenant})
         return cls(agent, proposal, **details)
+
+    def params_under(self, effect_type: EffectType) -> JsonObject:
+        """The normalized parameters. Raises `Invalid`."""
+        return (self.prepared or Prepared(self.proposal.params)).params(effect_type)
 
     @property
     def may_lack_key(self) -> bool:
@@ -122,10 +129,8 @@ def draft_of(uow: UnitOfWork, submission: Submission, ref: str, known: KnownEffe
     effect.tenant = proposal.tenant
     adopt_type(uow, draft, effect_type)
     effect.ref, effect.owner, effect.held = ref, effect_type.spec.owner, True
-    effect.params, effect.proposed_version = (
-        effect_type.normalize(proposal.params),
-        effect_type.version,
-    )
+    effect.params = submission.params_under(effect_type)
+    effect.proposed_version = effect_type.version
     effect.subject, effect.reason = proposal.subject, proposal.reason
     effect.repeat_of, effect.compensates = proposal.repeat_of, submission.compensates
     effect.task, effect.key_is_derived = proposal.task, not proposal.key
@@ -134,13 +139,13 @@ def draft_of(uow: UnitOfWork, submission: Submission, ref: str, known: KnownEffe
     if run:
         effect.run, effect.epoch = run.name, run.epoch
     proposals.set_timing(draft, proposal)
-    attach(uow, draft, known.dependencies(submission))
+    attach(uow, draft, known.dependencies(submission), submission.prepared)
     if effect.repeat_of:
         duplicates.require_repeatable(effect, known.by_id(effect.repeat_of), submission.principal)
     return draft
 
 
-def attach(uow: UnitOfWork, draft: Draft, after: After) -> None:
+def attach(uow: UnitOfWork, draft: Draft, after: After, prepared: Prepared | None = None) -> None:
     """Gives the draft its dependencies, and derives all that depends on its content."""
     effect = draft.effect
     effect.after = {name: dependency.id for name, dependency in after.items()}
@@ -149,7 +154,7 @@ def attach(uow: UnitOfWork, draft: Draft, after: After) -> None:
         effect.id, effect.type, effect.params, effect.subject, effect.after
     )
     proposals.start_expiry(draft)
-    describe(uow, draft, after)
+    describe(uow, draft, after, prepared)
 
 
 def adopt_type(uow: UnitOfWork, draft: Draft, effect_type: EffectType) -> None:
@@ -167,16 +172,20 @@ def require_same_account(uow: UnitOfWork, undone: Effect, stepped: Effect | None
         raise steps.wrong_state(stepped or undone, f"{why} Undo it at the provider.")
 
 
-def describe(uow: UnitOfWork, draft: Draft, after: After) -> None:
+def describe(uow: UnitOfWork, draft: Draft, after: After, prepared: Prepared | None = None) -> None:
     """Derives the resource, charge and digest, and makes sure that the call can be rendered."""
-    describe_in(uow.context(draft.effect, after), uow.type_of(draft.effect), uow.catalog)
+    effect_type = uow.type_of(draft.effect)
+    ahead = prepared.description(effect_type) if prepared else None
+    describe_in(uow.context(draft.effect, after), effect_type, uow.catalog, ahead)
 
 
-def describe_in(context: Context, effect_type: EffectType, catalog: Catalog) -> None:
+def describe_in(
+    context: Context, effect_type: EffectType, catalog: Catalog, ahead: Description | None = None
+) -> None:
     effect = context.effect
     dependencies.require_declared(effect_type.spec.after, context.after)
     try:
-        proposals.describe(effect, effect_type.describe(context))
+        proposals.describe(effect, ahead or effect_type.describe(context))
         effect_type.check(context)
         budgets.require_shares(context, catalog.budgets_for(effect.type))
     except Unevaluable as fault:
@@ -195,7 +204,7 @@ def require_replay(
     if proposal.type != first.type:
         raise replays.key_reused(first, ["type"])
     try:
-        params = uow.type_version(first.proposed_version).normalize(proposal.params)
+        params = submission.params_under(uow.type_version(first.proposed_version))
         after = {name: each.id for name, each in known.dependencies(submission).items()}
     except Invalid as invalid:
         raise replays.key_reused(first, [error.field for error in invalid.problem.errors]) from None

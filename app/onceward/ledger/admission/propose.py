@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from onceward.catalog.prepared import Prepared
 from onceward.contract import views
-from onceward.contract.problems import OncewardError
+from onceward.contract.problems import Invalid, OncewardError, OverQuota
 from onceward.contract.requests import Proposal
 from onceward.contract.tasks import as_twin
 from onceward.contract.vocabulary import Role
 from onceward.domain.authority.principals import Credential, Principal
-from onceward.ledger.admission.admit import Result, admit, record_refusals, store
+from onceward.ledger.admission.admit import Result, admit, admit_some, record_refusals, store
 from onceward.ledger.admission.intake import Submission
+from onceward.ledger.admission.preparing import prepare
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import or_refusal, reads, unless_refused, writes
@@ -23,6 +25,7 @@ class ProposalRequest(NamedTuple):
     proposal: Proposal
     traceparent: str | None = None
     is_from_gateway: bool = False
+    prepared: Prepared | None = None
 
 
 class Proposed(NamedTuple):
@@ -32,10 +35,13 @@ class Proposed(NamedTuple):
 
 @writes
 def propose(uow: UnitOfWork, requests: Sequence[ProposalRequest]) -> list[Proposed | OncewardError]:
-    """Serves many callers in one transaction, and gives each a result of their own."""
+    """Serves as many of the first requests as it has time for, each with a result of its own."""
     submitted = [or_refusal(_submission, uow, each) for each in requests]
+    positions = [at for at, each in enumerate(submitted) if isinstance(each, Submission)]
     submissions = [each for each in submitted if isinstance(each, Submission)]
-    results = admit(uow, submissions)
+    results = admit_some(uow, submissions, uow.time_budget)
+    if (decided := len(results)) < len(submissions):
+        submitted, submissions = submitted[: positions[decided]], submissions[:decided]
     store(uow, results)
     record_refusals(uow, submissions, results)
     in_order = iter(results)
@@ -45,22 +51,44 @@ def propose(uow: UnitOfWork, requests: Sequence[ProposalRequest]) -> list[Propos
     ]
 
 
+async def propose_many(
+    ledger: Ledger,
+    credential: Credential,
+    proposals: Sequence[Proposal],
+    *,
+    is_from_gateway: bool = False,
+) -> Sequence[Proposed | OncewardError]:
+    """Admits one request's proposals in their order, taking turns with other senders'."""
+    if not proposals:
+        return []
+    sender = ledger.sender_of(credential, proposals[0].tenant)
+    ledger.require_room(propose, len(proposals), sender)  # A flood is refused before it is read.
+    each_prepared, trace = await prepare(ledger, credential, proposals), traces.of_request.get()
+    requests = [
+        ProposalRequest(credential, proposal, trace, is_from_gateway, prepared)
+        for proposal, prepared in zip(proposals, each_prepared, strict=True)
+    ]
+    results = await ledger.batched(propose, requests, sender)
+    return _waiting_with_dependencies(proposals, results) if len(results) > 1 else results
+
+
 async def propose_one(
     ledger: Ledger, credential: Credential, proposal: Proposal, *, is_from_gateway: bool = False
 ) -> Proposed:
-    request = ProposalRequest(credential, proposal, traces.of_request.get(), is_from_gateway)
-    [result] = await ledger.batched(propose, [request])
+    [result] = await propose_many(ledger, credential, [proposal], is_from_gateway=is_from_gateway)
     return unless_refused(result)
 
 
 @reads
-def check(uow: UnitOfWork, credential: Credential, proposal: Proposal) -> views.Decision:
+def check(
+    uow: UnitOfWork, credential: Credential, proposal: Proposal, prepared: Prepared | None = None
+) -> views.Decision:
     """Admits the proposal and stores nothing, so the answer is what `propose` would decide."""
     agent = uow.caller(credential, Role.AGENT)
     proposal = credential.context.applied_to(proposal)
     if not (proposal.key or proposal.task):
         proposal = proposal.model_copy(update={"key": uow.new_id("check")})
-    [result] = admit(uow, [Submission.of_agent(agent, proposal)])
+    [result] = admit(uow, [Submission.of_agent(agent, proposal, prepared=prepared)])
     if isinstance(result, OncewardError):
         explanation = f"It would be refused. {result.problem.detail}"
         return views.Decision(allowed=False, explanation=explanation, problem=result.problem)
@@ -87,8 +115,31 @@ def _submission(uow: UnitOfWork, request: ProposalRequest) -> Submission:
     agent = uow.caller(request.credential, Role.AGENT)
     proposal = request.credential.context.applied_to(request.proposal)
     return Submission.of_agent(
-        agent, proposal, traceparent=request.traceparent, is_from_gateway=request.is_from_gateway
+        agent,
+        proposal,
+        traceparent=request.traceparent,
+        is_from_gateway=request.is_from_gateway,
+        prepared=request.prepared or Prepared(proposal.params),
     )
+
+
+def _waiting_with_dependencies(
+    proposals: Sequence[Proposal], results: Sequence[Proposed | OncewardError]
+) -> list[Proposed | OncewardError]:
+    """A proposal whose dependency was told to wait is told the same, and not that it is invalid.
+
+    A quota can get room again between two of a batch's transactions.
+    """
+    waiting: dict[tuple[str | None, str | None], OverQuota] = {}
+    answers = []
+    for proposal, result in zip(proposals, results, strict=True):
+        answer = result
+        for named in (proposal.after or {}).values() if isinstance(result, Invalid) else ():
+            answer = waiting.get((proposal.tenant, named), answer)
+        if isinstance(answer, OverQuota):
+            waiting[proposal.tenant, proposal.key] = answer
+        answers.append(answer)
+    return answers
 
 
 def _shown(uow: UnitOfWork, result: Result, agent: Principal) -> Proposed | OncewardError:

@@ -1,7 +1,9 @@
 """An agent takes a run, and commits its state together with its proposals."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from onceward.catalog.prepared import Prepared
 from onceward.contract import views
 from onceward.contract.problems import FieldError, Invalid, NotFound, OncewardError
 from onceward.contract.requests import Acquire, Commit
@@ -64,6 +66,7 @@ def commit(
     name: str,
     request: Commit,
     traceparent: str | None = None,
+    prepared: Sequence[Prepared] = (),
 ) -> views.Run:
     agent = uow.caller(credential, Role.AGENT)
     run = _existing(_locked(uow, agent, name))
@@ -72,6 +75,8 @@ def commit(
     if runs.is_replay(run, request):
         found = {each.effect.id: each.effect for each in effects.by_id(uow.tx, run.last_effects)}
         return _view(uow, agent, run, (found[id] for id in run.last_effects))
+    for position, ahead in enumerate(prepared):
+        submissions[position] = replace(submissions[position], prepared=ahead)
     results = admit(uow, submissions)
     for position, result in enumerate(results):
         if isinstance(result, OncewardError):

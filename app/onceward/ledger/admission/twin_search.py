@@ -1,6 +1,6 @@
 """Finds the twins of proposals, and derives a key for each proposal that has none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -18,11 +18,10 @@ HashByVersion = dict[str, str]
 
 
 def identify(
-    uow: UnitOfWork, submissions: Sequence[Submission], known: KnownEffects
+    uow: UnitOfWork, submissions: Iterable[Submission], known: KnownEffects
 ) -> tuple[list[Submission], Twins]:
     """Gives each submission its twin hashes and a key. Its twins stay locked until the commit."""
-    hashes = [_hashes(uow, each, known) for each in submissions]
-    pairs = list(zip(submissions, hashes, strict=True))
+    pairs = [(each, _hashes(uow, each, known)) for each in submissions]
     twins = Twins.lock_and_load(
         uow, [Search(found.values(), _window(uow, each)) for each, found in pairs]
     )
@@ -60,7 +59,7 @@ def _hashes(uow: UnitOfWork, submission: Submission, known: KnownEffects) -> Has
         with suppress(Invalid):
             found[version.content_version] = identity.twin_hash(
                 *(principal, proposal.tenant, proposal.task, proposal.type),
-                *(version.normalize(proposal.params), proposal.subject, proposal.repeat_of, keys),
+                *(submission.params_under(version), proposal.subject, proposal.repeat_of, keys),
             )
     return found
 

@@ -38,6 +38,15 @@ class Registry:
         """By a type's name, with the revision at which they were read."""
         self._budgets: dict[str, Sequence[Budget]] = {}
 
+    @property
+    def latest(self) -> Snapshot:
+        """What was in force at the last transaction. It may be out of date by now."""
+        return self._latest
+
+    def known_content_versions(self, type_name: str) -> Sequence[EffectType]:
+        """What `content_versions` last gave, which may be out of date too."""
+        return self._content_versions.get(type_name, (None, ()))[1]
+
     def snapshot(self, tx: Transaction) -> Snapshot:
         latest = self._latest
         if latest.revision != tx.revision:

@@ -5,20 +5,20 @@ from functools import partial
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from onceward.contract.problems import OncewardError
+from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.unit_of_work import Environment, UnitOfWork
 from onceward.ledger.core.use_case import UseCase, or_refusal, unless_refused
 from onceward.ledger.core.wakeups import WakeupBus
 from onceward.store.engine.batching import Batcher
 from onceward.store.engine.database import Database, Transaction
 from onceward.store.engine.dialect import Access
+from onceward.store.engine.fair_queue import ANYONE, Sender
+from onceward.store.engine.overload import Threads
 from onceward.store.queries import configs
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Item = TypeVar("Item")
-
-MAX_WAITING = 5000
-"""Past this many items queued for one use case, callers are told to come back."""
 
 
 class _Committed(NamedTuple, Generic[T]):
@@ -28,7 +28,9 @@ class _Committed(NamedTuple, Generic[T]):
 
 class Ledger:
     def __init__(self, database: Database, environment: Environment) -> None:
-        self.wakeup_bus = WakeupBus()
+        self.wakeup_bus, self.registry = WakeupBus(), environment.registry
+        self.background = Threads(1, "onceward-prepare")
+        """For work that needs no transaction, and is too large for the event loop."""
         self._database, self._environment = database, environment
         self._batchers: dict[object, Batcher[Any, Any]] = {}
 
@@ -37,9 +39,14 @@ class Ledger:
         return unless_refused(self._transact(use_case, *args, **kwargs).result)
 
     async def call(self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Runs a use case, or raises `Unavailable` if too much is waiting for the database."""
+        """Runs a use case, or raises `Unavailable` if too much is waiting for the database.
+
+        If its first argument is a credential, it waits for that principal's turn.
+        """
+        sender = self.sender_of(args[0]) if args and isinstance(args[0], Credential) else ANYONE
+        threads = self._database.threads_for(use_case.access)
         work: Callable[[], _Committed[T]] = partial(self._transact, use_case, *args, **kwargs)
-        return self._finish(await self._database.threads_for(use_case.access).run_if_room(work))
+        return self._finish(await threads.run_if_room(work, sender))
 
     async def call_unthrottled(
         self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs
@@ -49,15 +56,32 @@ class Ledger:
         return self._finish(await self._database.threads_for(use_case.access).run(work))
 
     async def batched(
-        self, use_case: UseCase[[Sequence[Item]], list[T]], items: Sequence[Item]
+        self,
+        use_case: UseCase[[Sequence[Item]], list[T]],
+        items: Sequence[Item],
+        sender: Sender = ANYONE,
     ) -> Sequence[T]:
-        """Shares one transaction, and one wait for the disk, with whoever else is calling."""
+        """Shares transactions, and their waits for the disk, with whoever else is calling."""
+        return await self._batcher_for(use_case).submit(items, sender)
+
+    def require_room(self, use_case: UseCase[..., Any], count: int, sender: Sender) -> None:
+        """Raises `Unavailable` if `batched` would, before the caller has made the items."""
+        self._batcher_for(use_case).require_room(sender, count)
+
+    def sender_of(self, credential: Credential, tenant: str | None = None) -> Sender:
+        """A tenant's own principals share its turn. Tenants share that of a principal of several.
+
+        Nobody has checked the tenant that a request names yet, so naming more wins no more turns.
+        """
+        principal = self.registry.latest.principals.get(credential.name)
+        if principal and (own := principal.only_tenant):
+            return Sender(("tenant", own), credential.name)
+        return Sender(credential.name, credential.context.tenant or tenant)
+
+    def _batcher_for(self, use_case: UseCase[..., Any]) -> Batcher[Any, Any]:
         if use_case not in self._batchers:
-            batcher = Batcher[Item, T](
-                lambda each: self.call_unthrottled(use_case, each), MAX_WAITING
-            )
-            self._batchers[use_case] = batcher
-        return await self._batchers[use_case].submit(items)
+            self._batchers[use_case] = Batcher(lambda each: self.call_unthrottled(use_case, each))
+        return self._batchers[use_case]
 
     def _transact(
         self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs

@@ -1,5 +1,6 @@
 """What a use case works with: one transaction, and the authority in force during it."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -30,6 +31,7 @@ from onceward.domain.views.holds import Conditions
 from onceward.ledger.core.account_reader import AccountReader
 from onceward.ledger.core.registry import Registry, Snapshot
 from onceward.ledger.core.tenant_reader import TenantReader
+from onceward.ledger.core.time_budget import Stopwatch, TimeBudget
 from onceward.ledger.core.wakeups import Wakeups
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import effects, sessions
@@ -46,6 +48,7 @@ class Environment:
     public_url: str
     random: Random
     registry: Registry
+    stopwatch: Stopwatch = time.monotonic
 
 
 class UnitOfWork:
@@ -56,6 +59,7 @@ class UnitOfWork:
         self.pauses, self.public_url = snapshot.pauses, environment.public_url
         self.paced, self.raises = snapshot.paced, snapshot.raises
         self.tenants, self.accounts = TenantReader(tx), AccountReader(tx, snapshot.catalog)
+        self.time_budget = TimeBudget(environment.stopwatch)
         self.heads: dict[str, str] = {}
         """The latest event's hash, for each effect that has been opened."""
         self.wakeups = Wakeups()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from onceward.domain.effect.model import Effect
-from onceward.store.engine.overload import overloaded
+from onceward.store.engine.fair_queue import overloaded
 from onceward.store.queries.meters import Meter
 
 MOST_WATCHERS = 1000

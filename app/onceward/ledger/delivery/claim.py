@@ -40,6 +40,12 @@ class Demand(NamedTuple):
     most: int
 
 
+class _Taken(NamedTuple):
+    pool: Pool
+    queue: Queue
+    rows: list[Due]
+
+
 @dataclass(frozen=True, slots=True)
 class Claimed:
     jobs: list[Job]
@@ -85,27 +91,30 @@ def claim(
     gates.lock(due)
 
     # 2. Lock as many effects as each pool has free slots for, and their accounts allow.
-    sends, reads, counts = list[Draft](), list[Draft](), dict[Queue, int]()
-    for pool, waiting in _in_turn(uow, due, demand):
-        most = demand.most - len(sends) - len(reads) if demand else MOST_AT_ONCE
-        for queue, rows in _take(uow, gates, pool, waiting, most, only, worker).items():
-            (sends if pool.sends else reads).extend(open_each(uow, rows))
-            counts[queue] = len(rows)
+    taken = list[_Taken]()
+    for pool, waiting in _in_turn(uow, due):
+        most = demand.most - sum(len(each.rows) for each in taken) if demand else MOST_AT_ONCE
+        shares = _take(uow, gates, pool, waiting, most, only, worker)
+        taken += (_Taken(pool, queue, rows) for queue, rows in shares.items())
         with_room = (queue for queue in waiting if gates.slots(pool).room_for(queue.tenant))
         wake_times += filter(None, (gates.opens_at(gates.account_of(q), pool) for q in with_room))
 
     # 3. Authorize each send again and record its attempt. No call leaves before this commits.
+    # What there is no time for stays as it is. Limiters and pacings count only the jobs.
+    sends, reads = _open_in_time(uow, taken)
     sender = Sender.load(uow, sends, worker.name if worker else SERVICE)
-    jobs = list(filter(None, map(sender.job_for, sends)))
+    judged = [(draft, sender.job_for(draft)) for draft in uow.time_budget.some_of(sends)]
+    jobs = [job for _, job in judged if job]
     gates.let_through(jobs)
     jobs += _read_jobs(uow, reads)
-    save(uow, sends + reads)
-    turns.finish(counts)
+    served = [draft for draft, _ in judged] + reads
+    save(uow, served)
+    turns.finish(_turns_had(taken, served))
 
-    # 4. Say when to claim again. The effects that were stopped have left their slots free.
+    # 4. Say when to claim again. The effects that were stopped or left have not used their slots.
     wake_times += turns.wake_times
     again_in = min(wake_times) - uow.now if wake_times else timedelta.max
-    if len(jobs) < len(sends) + len(reads) or turns.has_cleared_the_way:
+    if len(jobs) < sum(len(each.rows) for each in taken) or turns.has_cleared_the_way:
         again_in = timedelta(0)
     elif again_in <= timedelta(0) and not jobs:
         # What is due and left to a worker is outside its scopes, so it must not keep asking.
@@ -154,13 +163,10 @@ def _due_queues(
     return due, later
 
 
-def _in_turn(
-    uow: UnitOfWork, due: dict[Pool, list[Queue]], demand: Demand | None
-) -> list[tuple[Pool, list[Queue]]]:
-    """A worker's sends and reads share its slots, so chance decides which go first."""
+def _in_turn(uow: UnitOfWork, due: dict[Pool, list[Queue]]) -> list[tuple[Pool, list[Queue]]]:
+    """Pools share a claim's time, and a worker's slots, so chance decides which go first."""
     pools = list(due.items())
-    if demand:
-        uow.random.shuffle(pools)
+    uow.random.shuffle(pools)
     return pools
 
 
@@ -183,6 +189,25 @@ def _take(
             most -= len(taken[queue])
         waiting = [queue for queue in waiting if queue not in shares]
     return taken
+
+
+def _open_in_time(uow: UnitOfWork, taken: list[_Taken]) -> tuple[list[Draft], list[Draft]]:
+    """Gives the sends and the reads."""
+    sends, reads = list[Draft](), list[Draft]()
+    rows = ((each.pool, row) for each in taken for row in each.rows)
+    for pool, row in uow.time_budget.some_of(rows):
+        (sends if pool.sends else reads).extend(open_each(uow, [row]))
+    return sends, reads
+
+
+def _turns_had(taken: list[_Taken], served: list[Draft]) -> dict[Queue, int]:
+    """How many effects each queue gave. One whose effects were all left has not had its turn."""
+    ids = {draft.effect.id for draft in served}
+    return {
+        queue: count
+        for _, queue, rows in taken
+        if (count := sum(row.id in ids for row in rows)) or not rows
+    }
 
 
 def _read_jobs(uow: UnitOfWork, drafts: list[Draft]) -> list[Job]:

@@ -24,7 +24,7 @@ def judge_new_facts(uow: UnitOfWork, drafts: Iterable[Draft], sends: Collection[
     after = Dependencies.load(uow, wanted)
     authority = AuthorityLoader.load(uow, wanted, joining=True)
     budgets = BudgetTotals.load(uow, wanted + [draft.effect for draft in sends])
-    for draft in due:
+    for draft in uow.time_budget.all_of(due):
         with isolating(draft):
             effect = draft.effect
             neighbours = authority.memberships.neighbours_of(effect)

@@ -23,7 +23,11 @@ log = structlog.get_logger()
 
 @writes
 def record(uow: UnitOfWork, reports: Sequence[Report]) -> list[Job | None]:
-    """Gives, for each report, the attempt that follows from it, if any."""
+    """Gives, for each report, the attempt that follows from it, if any.
+
+    Rules are judged only after every answer is applied, which is too late to leave some out. So if
+    judging is slow this raises `OutOfTime`, and the batch is split.
+    """
     # 1. Lock the effects. They may have changed while their calls were under way.
     drafts = open_drafts(uow, {report.job.context.effect.id for report in reports})
 
@@ -32,7 +36,10 @@ def record(uow: UnitOfWork, reports: Sequence[Report]) -> list[Job | None]:
 
     # 3. Where a precondition holds, begin the attempt now, before the provider's state moves on.
     sender = Sender.load(uow, list(cleared.values()))
-    jobs = {position: sender.job_for(draft, inspected=True) for position, draft in cleared.items()}
+    jobs = {
+        position: sender.job_for(cleared[position], inspected=True)
+        for position in uow.time_budget.all_of(list(cleared))
+    }
     save(uow, drafts.values())
     return [jobs.get(position) for position in range(len(reports))]
 

@@ -19,11 +19,13 @@ def sweep(uow: UnitOfWork, only: str | None = None) -> timedelta:
     tx = uow.tx
     if tx.hold:  # What seems to have expired unsent may have gone in time.
         return timedelta.max
-    rows = {
-        *queues.take_alarmed(tx, MOST_AT_ONCE, only),
-        *queues.take_woken(tx, MOST_AT_ONCE, only),
-    }
-    drafts = open_each(uow, sorted(rows))
+    rows = {*queues.take_alarmed(tx, MOST_AT_ONCE, only)}
+    rows.update(woken := queues.take_woken(tx, MOST_AT_ONCE, only))
+    drafts, left = [], {row.id for row in woken}
+    for row in uow.time_budget.some_of(sorted(rows)):
+        drafts += open_each(uow, [row])
+        left.discard(row.id)
+    queues.wake(tx, left)  # Taking a wake-up removes it, whereas an alarm stays until it is saved.
     needed = Dependencies.load(uow, (draft.effect for draft in drafts))
     for draft in drafts:
         with isolating(draft):

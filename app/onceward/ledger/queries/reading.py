@@ -48,7 +48,8 @@ async def wait_for_effect(
 
 async def _look_at(ledger: Ledger, credential: Credential, effect_id: str) -> Effect:
     """Reads in a batch, because one commit can end hundreds of waits."""
-    [found] = await ledger.batched(_get_effects, [(credential, effect_id)])
+    sender = ledger.sender_of(credential)
+    [found] = await ledger.batched(_get_effects, [(credential, effect_id)], sender)
     return unless_refused(found)
 
 

@@ -1,5 +1,6 @@
 """An approver changes an effect's parameters, which admits it again."""
 
+from onceward.catalog.prepared import Prepared
 from onceward.contract.requests import Amend
 from onceward.contract.views import Effect
 from onceward.contract.vocabulary import Role
@@ -16,16 +17,23 @@ from onceward.ledger.steps.step import act
 
 
 @writes
-def amend(uow: UnitOfWork, credential: Credential, effect_id: str, request: Amend) -> Effect:
+def amend(
+    uow: UnitOfWork,
+    credential: Credential,
+    effect_id: str,
+    request: Amend,
+    prepared: Prepared | None = None,
+) -> Effect:
     amender = uow.caller(credential, Role.APPROVER)
 
     def change(draft: Draft) -> None:
         effect, effect_type = draft.effect, uow.type_of(draft.effect)
         amendments.require_amendable(draft, request.digest)
-        if not proposals.replace_params(effect, effect_type.normalize(request.params)):
+        params = (prepared or Prepared(request.params)).params(effect_type)
+        if not proposals.replace_params(effect, params):
             return
         after = dependencies_of(uow, effect)
-        intake.describe(uow, draft, after)
+        intake.describe(uow, draft, after, prepared)
         proposed = as_proposed(uow, draft.original)
         changes = changed_amounts(uow, effect, after, amender)
         background = amendments.Background(effect_type.charge_params, proposed, after, changes)

@@ -1,80 +1,97 @@
 """The batching writer: whatever arrives while one transaction commits goes into the next."""
 
 import asyncio
-from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from time import monotonic
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
-from onceward.contract.primitives import MAX_BATCH
 from onceward.contract.problems import Unavailable
-from onceward.store.engine.overload import is_stalled, overloaded
+from onceward.store.engine.fair_queue import ANYONE, Entry, FairQueue, Sender
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_WAITING = 5000
+LARGEST_BATCH = 100
+"""A larger batch would save little, and would keep every other transaction waiting for longer."""
 LONGEST_LINGER_SECONDS = 0.01
 LARGE_ENOUGH = 32
 """With this many items waiting, the writer does not wait for more."""
 
 
-class _Group(NamedTuple, Generic[Item, Result]):
-    items: Sequence[Item]
+@dataclass(slots=True, eq=False)
+class _Group(Generic[Result]):
+    """The items of one call."""
+
+    size: int
     answer: asyncio.Future[Sequence[Result]]
-    queued_at: float
+    results: list[Result] = field(default_factory=list)
+
+    def add(self, result: Result) -> None:
+        self.results.append(result)
+        if len(self.results) == self.size:
+            self.answer.set_result(self.results)
 
 
 class Batcher(Generic[Item, Result]):
-    """Gathers items for `write`, which commits them together and returns a result for each."""
+    """Gathers items for `write`, taking them from each sender in turn.
 
-    def __init__(
-        self,
-        write: Callable[[Sequence[Item]], Awaitable[Sequence[Result]]],
-        max_waiting: int | None = None,
-    ) -> None:
+    `write` commits as many of the first items as it has time for, at least one, and returns a
+    result for each of those. The others go into the next batch.
+    """
+
+    def __init__(self, write: Callable[[Sequence[Item]], Awaitable[Sequence[Result]]]) -> None:
         self._write = write
-        self._max_waiting = max_waiting
-        self._groups: deque[_Group[Item, Result]] = deque()
-        self._waiting = 0
+        self._queue = FairQueue[tuple[Item, _Group[Result]]](MOST_WAITING)
+        self._next_size = LARGEST_BATCH
         self._writer: asyncio.Task[None] | None = None
 
-    async def submit(self, items: Sequence[Item]) -> Sequence[Result]:
-        """Returns after the commit. The items go into one transaction, in their order."""
-        is_full = self._max_waiting and self._waiting + len(items) > self._max_waiting
-        if is_full or (self._groups and is_stalled(self._groups[0].queued_at)):
-            raise overloaded()
-        group = _Group(items, asyncio.get_running_loop().create_future(), monotonic())
-        self._groups.append(group)
-        self._waiting += len(items)
+    def require_room(self, sender: Sender, count: int) -> None:
+        self._queue.require_room(sender, count)
+
+    async def submit(self, items: Sequence[Item], sender: Sender = ANYONE) -> Sequence[Result]:
+        """Returns once all are committed, in their order. That may take several transactions."""
+        if not items:
+            return []
+        self.require_room(sender, len(items))
+        group = _Group[Result](len(items), asyncio.get_running_loop().create_future())
+        self._queue.push(sender, [(item, group) for item in items])
         if not self._writer or self._writer.done():
             self._writer = asyncio.create_task(self._drain())
         return await asyncio.shield(group.answer)
 
     async def _drain(self) -> None:
-        while self._groups:
-            batch = [self._groups.popleft()]
-            size = len(batch[0].items)
-            while self._groups and size + len(self._groups[0].items) <= MAX_BATCH:
-                batch.append(self._groups.popleft())
-                size += len(batch[-1].items)
-            self._waiting -= size
+        while batch := self._next_batch():
             began = monotonic()
             await self._commit(batch)
             # Callers who have just been answered come back at once. Waiting for them halves the
             # number of transactions, and a lone caller never waits.
-            if len(batch) > 1 and self._waiting < LARGE_ENOUGH:
+            if len(self._queue) < LARGE_ENOUGH and len({each.item[1] for each in batch}) > 1:
                 await asyncio.sleep(min((monotonic() - began) / 2, LONGEST_LINGER_SECONDS))
 
-    async def _commit(self, batch: list[_Group[Item, Result]]) -> None:
+    def _next_batch(self) -> list[Entry[tuple[Item, _Group[Result]]]]:
+        batch: list[Entry[tuple[Item, _Group[Result]]]] = []
+        while self._queue and len(batch) < self._next_size:
+            entry = self._queue.pop()
+            if not entry.item[1].answer.done():  # The rest of a group that has failed is dropped.
+                batch.append(entry)
+        return batch
+
+    async def _commit(self, batch: list[Entry[tuple[Item, _Group[Result]]]]) -> None:
+        items, groups = zip(*(entry.item for entry in batch), strict=True)
         try:
-            results = iter(await self._write([item for group in batch for item in group.items]))
+            results = await self._write(list(items))
         except Exception as error:
-            for group in batch:
-                if len(batch) == 1 or isinstance(error, Unavailable):
+            if len(batch) == 1 or isinstance(error, Unavailable):
+                for group in set(groups):
                     group.answer.set_exception(error)
-                else:
-                    # Each group is tried again by itself, so that a bad one fails alone.
-                    await self._commit([group])
-        else:
-            for group in batch:
-                group.answer.set_result([next(results) for _ in group.items])
+            else:
+                # Batches are halved until a slow one fits, or a bad item fails alone.
+                self._queue.put_back(batch)
+                self._next_size = len(batch) // 2
+            return
+        for group, result in zip(groups, results, strict=False):
+            group.add(result)
+        self._queue.put_back(left := batch[len(results) :])
+        self._next_size = min(2 * (len(results) if left else self._next_size), LARGEST_BATCH)

@@ -124,6 +124,10 @@ def take_woken(tx: Transaction, most: int, only: str | None = None) -> list[Due]
     return [Due(*row[:3]) for row in rows]
 
 
+def wake(tx: Transaction, ids: Collection[str]) -> None:
+    tx.insert(wakeups, [{"effect": id} for id in sorted(ids)])
+
+
 def next_alarm(tx: Transaction) -> datetime | None:
     micros = tx.execute(_NEXT_ALARM).scalar()
     return None if micros is None else from_micros(micros)
