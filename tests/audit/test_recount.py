@@ -3,6 +3,7 @@
 import pytest
 
 from onceward.domain.limits import budgets
+from onceward.ledger.admin import recount
 from tests.audit.support import faults, tables_with
 from tests.support.configs import credit
 from tests.support.world import ok, refusal
@@ -21,6 +22,12 @@ EDITS = {
     "another name": {"name": "per-customer"},
     "another window": {"window": "month"},
 }
+
+
+@pytest.fixture(autouse=True, params=["at once", "in steps"])
+def _size_of_steps(request, monkeypatch):
+    if request.param == "in steps":
+        monkeypatch.setattr(recount, "STEP", 1)
 
 
 def spend_and_erase(world, budget=EACH):

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from onceward.contract.requests import PrincipalChange
-from onceward.ledger.admin.configure import apply_config
+from onceward.ledger.admin.configure import apply_in_steps
 from onceward.process.embedded import new_token
 from onceward.process.service import Service
 from onceward.process.settings import Settings
@@ -33,7 +33,7 @@ class Node:
     def configure(self, **keys):
         """Takes the arguments of `configs.config`, or a whole `catalog`."""
         catalog = keys.get("catalog") or configs.catalog(self.provider.url, **keys)
-        self.ledger.run(apply_config, "cli:test", catalog)
+        apply_in_steps(self.ledger, "cli:test", catalog)
 
     def enrol(self, name, *roles, scopes=("*:*",), groups=(), tenants=()):
         rights = PrincipalChange(roles=roles, scopes=scopes, groups=groups, tenants=tenants)

@@ -62,9 +62,15 @@ def _apply_if_changed(service: "Service", path: Path, catalog: "Catalog") -> Non
     import structlog
 
     from onceward.ledger.admin.configure import apply_at_start, current_catalog
+    from onceward.ledger.admin.recount_steps import Overtaken
 
     log = structlog.get_logger()
-    if service.ledger.run(apply_at_start, actor(), catalog, str(path.absolute())):
+    try:
+        is_in_force = apply_at_start(service.ledger, actor(), catalog, str(path.absolute()))
+    except Overtaken as refusal:
+        log.warning("this file was not applied", file=str(path), reason=str(refusal))
+        return
+    if is_in_force:
         log.info("this file's configuration is in force", file=str(path), digest=catalog.digest)
     else:
         log.warning(

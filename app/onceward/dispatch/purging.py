@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from onceward.dispatch.duty import Duty
-from onceward.ledger.admin import erasure
+from onceward.ledger.admin import erasure, recount_steps
 from onceward.ledger.admin.configure import current_catalog
 from onceward.ledger.core.runner import Ledger
 
@@ -31,6 +31,9 @@ class Purger(Duty):
         return self.poll
 
     async def _forget_shares(self) -> bool:
+        has_leftovers = await self._ledger.call(recount_steps.has_leftovers)
+        if has_leftovers and await self._ledger.call(recount_steps.drop_leftovers):
+            return True
         catalog = await self._ledger.call(current_catalog)
         has_shares = any(budget.has_idle_lines for budget in catalog.budgets)
         return has_shares and await self._ledger.call(erasure.forget_idle_shares)

@@ -76,7 +76,7 @@ def apply(
     from onceward.cli.config.config_display import lines_of
     from onceward.cli.config.replay_display import show_replay
     from onceward.ledger.admin.config_preview import preview_config
-    from onceward.ledger.admin.configure import apply_config
+    from onceward.ledger.admin.configure import apply_in_steps
 
     if replay is not None and not dry_run:
         raise refuse("--replay", "add --dry-run; read the replay first, and then apply the file")
@@ -96,7 +96,7 @@ def apply(
         if dry_run:
             say("This was a dry run." if preview.changes else f"{file} would change nothing.")
             return
-        changed = service.ledger.run(apply_config, actor(), catalog)
+        changed = apply_in_steps(service.ledger, actor(), catalog)
     say(f"{file} is {'now' if changed else 'already'} in force ({catalog.digest[:12]}).")
 
 

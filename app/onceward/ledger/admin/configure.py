@@ -1,33 +1,47 @@
 """Puts a configuration in force, for every node at once."""
 
 from datetime import timedelta
+from functools import partial
 
 from onceward.catalog.catalog import Catalog
 from onceward.contract.values import EventData
 from onceward.contract.vocabulary import EventKind
 from onceward.domain.admin import config_history, start_files
 from onceward.domain.admin.start_files import AppliedFile
-from onceward.ledger.admin import sign_on
-from onceward.ledger.admin.recount import recount
+from onceward.ledger.admin import recount, sign_on
+from onceward.ledger.admin.recount_steps import Counting, in_steps
 from onceward.ledger.core import journal
+from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
 from onceward.ledger.delivery import reminding
-from onceward.ledger.loaders import memberships
 from onceward.store.queries import configs, documents, queues
 from onceward.store.tables import TypeVersionRow
 
 
+def apply_in_steps(ledger: Ledger, actor: str, catalog: Catalog) -> bool:
+    """`apply_config` for a store of any size. It holds writes back only for the switch."""
+    return in_steps(ledger, catalog, partial(ledger.run, apply_config, actor, catalog))
+
+
+def apply_at_start(ledger: Ledger, actor: str, catalog: Catalog, path: str) -> bool:
+    """Says whether the file is in force now. If not, a later `config apply` stays in force."""
+    return in_steps(ledger, catalog, partial(ledger.run, _apply_if_changed, actor, catalog, path))
+
+
 @governs
-def apply_config(uow: UnitOfWork, actor: str, catalog: Catalog) -> bool:
+def apply_config(
+    uow: UnitOfWork, actor: str, catalog: Catalog, count: Counting = recount.at_once
+) -> bool:
     """Says whether anything changed."""
     documents.applied_files.put(uow.tx, [AppliedFile.by_hand(catalog.source, catalog.digest)])
-    return _apply(uow, actor, catalog)
+    return _apply(uow, actor, catalog, count)
 
 
 @governs
-def apply_at_start(uow: UnitOfWork, actor: str, catalog: Catalog, path: str) -> bool:
-    """Says whether the file is in force now. If not, a later `config apply` stays in force."""
+def _apply_if_changed(
+    uow: UnitOfWork, actor: str, catalog: Catalog, path: str, count: Counting
+) -> bool:
     tx, file = uow.tx, AppliedFile(path, catalog.source, catalog.digest)
     earlier = documents.applied_files.all(tx)
     if all(each.is_by_hand for each in earlier) and catalog.digest in configs.every_digest(tx):
@@ -39,7 +53,7 @@ def apply_at_start(uow: UnitOfWork, actor: str, catalog: Catalog, path: str) -> 
                 documents.applied_files.delete(tx, path=outdated.path)
     elif not start_files.is_in_force(file, earlier, uow.catalog.digest):
         return False
-    _apply(uow, actor, catalog)
+    _apply(uow, actor, catalog, count)
     return True
 
 
@@ -48,9 +62,11 @@ def current_catalog(uow: UnitOfWork) -> Catalog:
     return uow.catalog
 
 
-def _apply(uow: UnitOfWork, actor: str, catalog: Catalog) -> bool:
+def _apply(uow: UnitOfWork, actor: str, catalog: Catalog, count: Counting) -> bool:
     if catalog.digest == uow.catalog.digest:
         return False
+    count(uow, catalog)
+    recount.drop_leftovers(uow, catalog)
     configs.make_current(uow.tx, catalog.digest, catalog.document)
     versions = (
         TypeVersionRow(
@@ -59,8 +75,6 @@ def _apply(uow: UnitOfWork, actor: str, catalog: Catalog) -> bool:
         for effect_type in catalog.types.values()
     )
     configs.keep_types(uow.tx, versions)
-    recount(uow, catalog)
-    memberships.file_for_new_rules(uow, catalog)
     sign_on.follow_config(uow, actor, catalog.config.oidc)
     reminding.follow_config(uow, catalog)
     queues.make_due_now(uow.tx)

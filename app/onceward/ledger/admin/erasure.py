@@ -15,7 +15,7 @@ from onceward.domain.authority.principals import Credential
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import SERVICE
 from onceward.domain.limits import budgets, windows
-from onceward.ledger.admin import raises
+from onceward.ledger.admin import raises, recount_steps
 from onceward.ledger.admin.erasable import Selection, effects_of, refusals_of
 from onceward.ledger.core import journal
 from onceward.ledger.core.runner import Ledger
@@ -76,7 +76,7 @@ def erase_selected(
         total.left += done.left
         total.budgets |= done.budgets
     if not preview:
-        while ledger.run(forget_idle_shares):
+        while ledger.run(recount_steps.drop_leftovers) or ledger.run(forget_idle_shares):
             pass
     return Erasure(
         preview=preview,

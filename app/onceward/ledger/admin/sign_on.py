@@ -32,9 +32,11 @@ def follow_config(uow: UnitOfWork, actor: str, oidc: Oidc | None) -> None:
         if not (known := person.sign_on):
             continue
         if oidc and oidc.trust == earlier.trust:
-            principals.put(uow, actor, sign_on.narrowed(person, oidc.rights_of(known.holds)))
+            after = sign_on.narrowed(person, oidc.rights_of(known.holds))
         else:
-            principals.put(uow, actor, sign_on.distrusted(person, known))
+            after = sign_on.distrusted(person, known)
+        if after != person:
+            principals.put(uow, actor, after)
 
 
 @reads

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Self
 
 from onceward.catalog.catalog import Catalog
@@ -14,11 +13,10 @@ from onceward.domain.limits import recent
 from onceward.domain.limits.recent import Membership, Neighbour
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects, memberships
+from onceward.store.queries import memberships
 from onceward.store.queries.history import past
 
 _PLACING_FIELDS = frozenset({"digest", "facts", "admitted_at", "facts_judged_at"})
-_MOST_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,22 +59,16 @@ def file_changes(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
         for draft in drafts
         if uow.catalog.grouping_rules_for(draft.effect.type) and _may_have_moved(draft)
     ]
-    _file(uow, uow.catalog, moved)
+    file_stored(uow, uow.catalog, moved)
 
 
-def file_for_new_rules(uow: UnitOfWork, catalog: Catalog) -> None:
-    """Files the stored effects of each type that has gained a `per`, however old they are."""
+def types_with_new_rules(uow: UnitOfWork, catalog: Catalog, types: Iterable[str]) -> list[str]:
+    """The types that gain a `per`, whose stored effects must be filed however old they are."""
 
     def pers(of: Catalog, type_name: str) -> set[str]:
         return {rule.per_key for rule in of.grouping_rules_for(type_name)}
 
-    if not any(rule.per for rule in catalog.config.policy):
-        return
-    in_use = effects.types_in_use(uow.tx)
-    types = [name for name in in_use if pers(catalog, name) - pers(uow.catalog, name)]
-    stored = effects.charged(uow.tx, types, since=None)
-    while batch := list(islice(stored, _MOST_AT_ONCE)):
-        _file(uow, catalog, batch)
+    return [name for name in types if pers(catalog, name) - pers(uow.catalog, name)]
 
 
 def _may_have_moved(draft: Draft) -> bool:
@@ -85,7 +77,7 @@ def _may_have_moved(draft: Draft) -> bool:
     return is_revived or any(change.fields & _PLACING_FIELDS for change in draft.changes)
 
 
-def _file(uow: UnitOfWork, catalog: Catalog, changed: Sequence[Effect]) -> None:
+def file_stored(uow: UnitOfWork, catalog: Catalog, changed: Sequence[Effect]) -> None:
     """An erased effect stays where it was filed, since nothing else tells its group any longer."""
     kept = past.filed_groups(uow.tx, [effect.id for effect in changed if effect.erased])
     places = {

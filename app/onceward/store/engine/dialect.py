@@ -5,7 +5,7 @@ Code outside `sqlite.py` and `postgres.py` asks what a database can do, and neve
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from enum import Enum, IntEnum, auto
+from enum import Enum, IntEnum, auto, unique
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -28,13 +28,14 @@ class Access(Enum):
     """It runs alone too, but may take as long as it needs."""
 
 
+@unique
 class Lock(IntEnum):
     """To avoid deadlock, take locks in the order written, and all those of a kind in one call.
 
     The numbers are in the keys of advisory locks, so all nodes of a format must use the same ones.
     """
 
-    RECOUNT = 22
+    RECOUNT = 24
     WORK = 8
     RUN = 1
     EFFECT = 23

@@ -1,10 +1,10 @@
 """Budgets' running totals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from operator import itemgetter
 
-from sqlalchemy import bindparam, delete, func, literal_column, select
+from sqlalchemy import bindparam, func, literal_column, select
 
 from onceward.domain.limits.budgets import HELD, Line, pseudonym
 from onceward.domain.limits.windows import SINCE
@@ -77,17 +77,20 @@ def in_periods(tx: Transaction, budget: str, periods: Collection[str]) -> Counte
 
 
 def add(tx: Transaction, changes: Counter[Line]) -> None:
-    rows = [
+    tx.upsert(lines, [row for row in _rows(changes) if row["amount"]], adding=True)
+
+
+def put(tx: Transaction, amounts: Mapping[Line, int]) -> None:
+    tx.upsert(lines, _rows(amounts))
+
+
+def _rows(amounts: Mapping[Line, int]) -> list[dict[str, object]]:
+    """They are sorted, so that two transactions cannot each hold a row that the other needs."""
+    rows = (
         {**_key_of(line), "tenant": line.tenant, "amount": min(amount, _MOST)}
-        for line, amount in changes.items()
-        if amount
-    ]
-    # The rows are sorted, so that two transactions cannot each hold a row that the other needs.
-    tx.upsert(lines, sorted(rows, key=itemgetter(*_KEY)), adding=True)
-
-
-def keep_only(tx: Transaction, budgets: Collection[str]) -> None:
-    tx.execute(delete(lines).where(column.budget.not_in(budgets)))
+        for line, amount in amounts.items()
+    )
+    return sorted(rows, key=itemgetter(*_KEY))
 
 
 def _stored_share(line: Line) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import structlog
 from pydantic import ValidationError
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from onceward.contract.requests import Paging
 from onceward.contract.vocabulary import State
@@ -156,13 +156,17 @@ def types_in_use(tx: Transaction) -> list[str]:
     return list(tx.execute(select(column.type).distinct()).scalars())
 
 
-def charged(tx: Transaction, types: Collection[str], since: datetime | None) -> Iterator[Effect]:
-    """Every effect that may hold a charge, or may have spent one after `since`."""
+def may_be_charged(types: Collection[str], since: datetime | None) -> list[ColumnElement[bool]]:
     relevant = column.updated_at >= (to_micros(since) or 0)
     unsent = column.state.in_(("pending", "authorized", "dead_letter", "observed"))
+    return [column.type.in_(types), column.counts, relevant | unsent]
+
+
+def charged(tx: Transaction, types: Collection[str], since: datetime | None) -> Iterator[Effect]:
+    """Every effect that may hold a charge, or may have spent one after `since`."""
     query = (
         select(column.position, column.id, column.document)
-        .where(column.type.in_(types), column.counts, relevant | unsent)
+        .where(*may_be_charged(types, since))
         .order_by(column.position)
         .limit(1000)
     )

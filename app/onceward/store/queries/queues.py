@@ -41,6 +41,8 @@ class Due(NamedTuple):
     head: str
 
 
+MOST_MADE_DUE = 1000
+"""Writes wait while postponed effects are made due, so any more are left to the sweep."""
 OF_TENANT = "tenant/"
 """It begins the name of a tenant's queue. In any collation it sorts after every lane's name."""
 _TAKE = (
@@ -146,14 +148,17 @@ def wake_dependants(tx: Transaction, ids: Collection[str]) -> bool:
 def make_due_now(tx: Transaction, tenant: str | None = None) -> None:
     """Makes postponed or held work due again, since what it waited for may have changed."""
     now, entry = to_micros(tx.now), entries.c
-    postponed = update(effects).where(column.due_at > now, column.postponed)
+    postponed = select(column.id).where(column.due_at > now, column.postponed)
     head = func.coalesce(first_due(entry.queue).scalar_subquery(), 0)
     is_late = and_(entry.check_at > now, entry.check_at > head)
     held = update(entries).where(or_(entry.check_at.is_(None), is_late))
     if tenant:
         own = select(entry.queue).where(entry.party == tenant)
         postponed, held = postponed.where(column.queue.in_(own)), held.where(entry.party == tenant)
-    tx.execute(postponed.values(due_at=now))
+    first = column.id.in_(postponed.limit(MOST_MADE_DUE).correlate(None))
+    if tx.execute(update(effects).where(first).values(due_at=now)).rowcount == MOST_MADE_DUE:
+        rest = postponed.except_(select(wakeups.c.effect))
+        tx.execute(insert(wakeups).from_select(["effect"], rest))
     tx.execute(held.values(check_at=now, held_by=None))
 
 
