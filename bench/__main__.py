@@ -5,6 +5,7 @@ Runs differ with the machine's other work, so compare the ratios within one run.
 """
 
 import argparse
+import signal
 import sys
 import time
 from contextlib import nullcontext
@@ -16,6 +17,7 @@ from rich.console import Console
 from bench import report
 from bench.lab import Lab
 from bench.measures import LONG, MEASURES, NEED_ONCEWARD, WITHOUT_DATABASE
+from bench.neighbours import LOADS
 from bench.systems import SYSTEMS, System, release
 from tests.support.postgres import MISSING, Postgres, find_programs
 
@@ -26,7 +28,12 @@ if not console.is_terminal:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    selections = {"--only": MEASURES, "--systems": SYSTEMS, "--databases": System.databases}
+    selections = {
+        "--only": MEASURES,
+        "--systems": SYSTEMS,
+        "--databases": System.databases,
+        "--loads": LOADS,
+    }
     for flag, names in selections.items():
         parser.add_argument(
             flag,
@@ -59,7 +66,7 @@ async def run(lab: Lab, measures: list[str]) -> list[report.Result]:
             with lab.noting_failure(f"{name} on {database}" if database else name):
                 figures = await module.measure(lab, database)
                 results += (report.Result(name, database, each) for each in figures)
-        title = f"{module.__doc__} ({time.monotonic() - began:.0f} s)"
+        title = f"{module.__doc__.splitlines()[0]} ({time.monotonic() - began:.0f} s)"
         console.print(report.table(title, results))
         everything += results
     return everything
@@ -67,6 +74,7 @@ async def run(lab: Lab, measures: list[str]) -> list[report.Result]:
 
 def main() -> None:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # The servers are then stopped too.
     databases = arguments.databases
     if "postgresql" in databases and find_programs() is None:
         console.print(f"Nothing will be measured on PostgreSQL. {MISSING}")
@@ -87,6 +95,7 @@ def main() -> None:
         lab = Lab(
             arguments.systems,
             databases,
+            arguments.loads,
             arguments.rounds,
             arguments.seconds,
             arguments.scale,

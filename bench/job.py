@@ -17,6 +17,8 @@ class Scenario:
     # The rest apply to Onceward alone.
     batch_size: int = 1
     rule_and_budget: bool = True
+    # If it is set, the budget is split by this.
+    budget_per: str | None = None
     idempotency_key: bool = True
     # If it is set, proposals have this task and no key. It may hold the effect's `{number}`.
     task: str | None = None

@@ -32,6 +32,7 @@ class Entrant:
 class Lab:
     systems: list[str]
     databases: list[str]
+    loads: list[str]
     rounds: int
     seconds: float
     scale: float

@@ -25,6 +25,8 @@ class Past:
     begins: timedelta
     ends: timedelta
     turns: int = 1
+    keeps_resource: bool = False
+    """Whether the copies stay on their original's resource."""
 
 
 LONG_AGO = Past(timedelta(days=21), timedelta(days=1))
@@ -77,7 +79,7 @@ class Store:
         for turn in range(past.turns):
             for id, count in copies.items():
                 if share := len(range(turn, count, past.turns)):
-                    self._copy(id, range(first, first + share), at)
+                    self._copy(id, range(first, first + share), at, past.keeps_resource)
                     first += share
         self._run(f"""
             INSERT INTO onceward_search_texts (position, text)
@@ -96,7 +98,7 @@ class Store:
             self._run("VACUUM ANALYZE")
             self._run("CHECKPOINT")
 
-    def _copy(self, id: str, numbers: range, at: str) -> None:
+    def _copy(self, id: str, numbers: range, at: str, keeps_resource: bool) -> None:
         series = (
             f"(WITH RECURSIVE series(n) AS (SELECT {numbers.start} UNION ALL "
             f"SELECT n + 1 FROM series WHERE n + 1 < {numbers.stop}) SELECT n FROM series) AS each"
@@ -114,6 +116,8 @@ class Store:
             "document": f"replace(document, '{id}', {new_id})",
             **dict.fromkeys(("created_at", "admitted_at", "updated_at"), at),
         }
+        if keeps_resource:
+            del effect["resource"], effect["ballot_resource"], effect["resource_hash"]
         if NUMBERED in self._value(f"SELECT key FROM onceward_effects WHERE id = '{id}'"):
             for name in ("key", "task", "subject", "resource", "document"):
                 original = effect[name] if name == "document" else name

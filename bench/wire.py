@@ -12,6 +12,7 @@ from typing import Any
 
 LOOPBACK = "127.0.0.1"
 CONTENT_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
+CALLER = re.compile(rb"\r\nauthorization: *bearer ([^\r]+)", re.IGNORECASE)
 ACCEPTED = (
     b'HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: 12\r\n\r\n{"id":"c_1"}'
 )
@@ -56,7 +57,7 @@ class Connection(Messages):
     ) -> tuple[int, bytes]:
         if self.transport.is_closing():
             raise ConnectionResetError("The server closed the connection.")
-        body = b"" if document is None else json.dumps(document).encode()
+        body = b"" if document is None else json.dumps(document, separators=",:").encode()
         lines = self._headers + header_lines(headers or {})
         head = f"{method} {path} HTTP/1.1\r\n{lines}content-length: {len(body)}\r\n\r\n"
         self._answer = asyncio.get_running_loop().create_future()
@@ -85,13 +86,14 @@ async def connect(port: int, headers: dict[str, str]) -> AsyncIterator[Connectio
 
 
 class Sink:
-    """The provider. It accepts every call, deduplicates none, and counts them by effect."""
+    """The provider. It accepts every call, deduplicates none, and counts them by effect and key."""
 
     port: int
 
     def __init__(self, delay_seconds: float) -> None:
         self.delay_seconds = delay_seconds
         self.calls: Counter[int] = Counter()
+        self.callers: Counter[str] = Counter()
         self.first_called_at: dict[int, float] = {}
         self._called = asyncio.Event()
 
@@ -123,6 +125,8 @@ class SinkConnection(Messages):
 
     def message_received(self, head: bytes, body: bytes) -> None:
         self._sink.record(json.loads(body)["number"])
+        if caller := CALLER.search(head):
+            self._sink.callers[caller[1].decode()] += 1
         if self._sink.delay_seconds:
             asyncio.get_running_loop().call_later(self._sink.delay_seconds, self._accept)
         else:

@@ -1,9 +1,13 @@
-"""One measure a module: its docstring is its title, and `measure` returns its figures."""
+"""One measure a module: its docstring begins with its title, and `measure` returns its figures."""
 
 from bench.measures import (
     batches,
     gateway_read,
+    neighbours,
+    nodes,
     openapi_import,
+    other_limits,
+    recent,
     rolling_budget,
     rule_and_budget,
     slow_sink,
@@ -41,6 +45,10 @@ NEED_ONCEWARD = {
     "batches": batches,
     "slow-sink": slow_sink,
     "cost": cost,
+    "neighbours": neighbours,
+    "recent": recent,
+    "other-limits": other_limits,
+    "nodes": nodes,
     "tasks": tasks,
     "tenants": tenants,
     "gateway-read": gateway_read,

@@ -18,7 +18,8 @@ TYPE = "billing.credit"
 DOUBTFUL_TYPE = "billing.doubtful"
 """The sink's answer tells it nothing, so its effects end with an operator."""
 # Both are checked for every effect, and neither is ever reached.
-RULE = {"name": "large", "types": [TYPE], "when": "recent.amount > 1000000", "approvals": 1}
+RULE_LIMIT = 1_000_000
+RULE = {"name": "large", "types": [TYPE], "when": f"recent.amount > {RULE_LIMIT}", "approvals": 1}
 BUDGET = {"name": "daily", "types": [TYPE], "unit": "USD", "limit": 10**12, "window": "day"}
 SUMMARY = "/v1/effects/summary?by=state"
 OVERLOAD_RETRIES = 100
@@ -37,9 +38,21 @@ async def submit(
     return status, body
 
 
+def add_many_limits(configuration: dict[str, Any], type: str) -> None:
+    """Gives the type 200 rules and 50 budgets more, of which none is ever reached."""
+    configuration["policy"] += [
+        RULE | {"name": f"rule-{n}", "types": [type], "when": f"params.amount > {RULE_LIMIT + n}"}
+        for n in range(200)
+    ]
+    configuration["budgets"] += [
+        BUDGET | {"name": f"budget-{n}", "types": [type]} for n in range(50)
+    ]
+
+
 class Onceward(System):
     name = "onceward"
     import_statement = "import onceward; from onceward import Client"
+    _more_rights: tuple[str, ...] = ()
     _tally_path = SUMMARY
     _done_before_copies = 0
 
@@ -50,7 +63,7 @@ class Onceward(System):
             "ONCEWARD_SIGNING_KEY": secrets.token_hex(32),
             "ONCEWARD_LEASE_GRACE": "1s",
         }
-        self.headers = self.enrol("bench", "agent")
+        self.headers = self.enrol("bench", "agent", *self._more_rights)
 
     def enrol(self, name: str, role: str, *flags: str) -> dict[str, str]:
         """The headers of a new principal."""
@@ -164,5 +177,6 @@ class Onceward(System):
             effect_type["recovery"] = {
                 "idempotency": {"header": "Idempotency-Key", "lifetime": "24h"}
             }
-        limits = {"policy": [RULE], "budgets": [BUDGET]} if self.scenario.rule_and_budget else {}
+        budget = BUDGET | ({"per": self.scenario.budget_per} if self.scenario.budget_per else {})
+        limits = {"policy": [RULE], "budgets": [budget]} if self.scenario.rule_and_budget else {}
         return {"providers": {"sink": provider}, "types": types, **limits}
