@@ -9,7 +9,7 @@ import aiohttp
 import httpx
 import pytest
 
-from onceward.executors.http import wire
+from onceward.executors.http import network
 from onceward.executors.http.request import HttpCall
 from onceward.executors.provider_client import ProviderClient
 from tests.executors.http import rig
@@ -77,11 +77,11 @@ async def test_no_call_starts_when_no_time_is_left(caller, server, seconds):
 
 def freeze_after(monkeypatch, owner, name):
     """Time passes, and the event loop's timers have not yet noticed."""
-    original = getattr(owner, name)
+    original, later = getattr(owner, name), SimpleNamespace(monotonic=lambda: time.monotonic() + 60)
 
     async def then_freeze(*args, **kwargs):
         result = await original(*args, **kwargs)
-        monkeypatch.setattr(wire, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
+        monkeypatch.setattr(network, "time", later)
         return result
 
     monkeypatch.setattr(owner, name, then_freeze)
@@ -91,7 +91,10 @@ def freeze_after(monkeypatch, owner, name):
 async def test_a_process_frozen_while_connecting_writes_nothing(caller, server, call, monkeypatch):
     freeze_after(monkeypatch, aiohttp.TCPConnector, "connect")
 
-    assert (await caller(server.url).send(call)).kind == "retry"
+    observation = await caller(server.url).send(call)
+
+    assert observation.kind == "retry"
+    assert observation.message.endswith("the time ran out.")
     assert server.seen == []
 
 
@@ -198,7 +201,9 @@ async def test_headers_and_body_arrive_as_given_and_framing_is_ours(caller, serv
     [
         {"target": "credits"},
         {"target": "/a b"},
+        {"target": "/" + "a" * 70_000},
         {"headers": {"X-Note": "a\r\nb"}},
+        {"headers": {"X-Note": "\ud800"}},
         {"body": "\ud800"},
     ],
 )
@@ -304,6 +309,19 @@ async def test_a_precondition_reads_the_body_only_if_it_needs_it(caller, server,
     precondition = {"request": {"path": "/invoice.pdf"}, "require": require}
 
     assert (await caller(server.url, kind={"precondition": precondition}).inspect()).holds is holds
+
+
+async def test_an_answers_headers_are_joined_and_read_in_either_encoding(caller, server):
+    async def respond(_seen, _reader, writer):
+        lines = b"ID: a\r\nid: b\r\nOld: Zo\xeb\r\nNew: Zo\xc3\xab\r\nContent-Length: 0"
+        writer.write(b"HTTP/1.1 200 OK\r\n" + lines + b"\r\n\r\n")
+
+    server.steps = [respond]
+    result = {name: f'${{response.headers["{name}"]}}' for name in ("id", "old", "new")}
+
+    seen = await caller(server.url, kind={"result": result, "recovery": {}}).send()
+
+    assert seen.result == {"id": "a, b", "old": "Zoë", "new": "Zoë"}
 
 
 async def test_the_receipt_keeps_the_status_the_request_id_and_an_excerpt(caller, server):

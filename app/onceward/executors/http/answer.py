@@ -67,7 +67,8 @@ class HttpAnswer(Answer):
         return Response(self).added_to(variables)
 
     def wait_asked(self, now: datetime) -> timedelta | None:
-        header = self.headers.get("retry-after", "")
+        if not (header := self.headers.get("retry-after")):
+            return None
         if _REPEATED_NUMBER.fullmatch(header):  # A proxy has added a header of its own.
             return max(parse_wait(each, now) or timedelta(0) for each in header.split(","))
         return parse_wait(header, now)

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from urllib.parse import quote_plus, urlencode
 from weakref import WeakValueDictionary
 
-import httpx
-
 from onceward.executors.faults import AnswerLost, NotSent
 from onceward.executors.http.answer import HttpAnswer
 from onceward.executors.http.exchange import build_request, exchange
+from onceward.executors.http.network import Network, Outgoing
 from onceward.executors.http.route import Route, parse_address
 from onceward.executors.secrets import SecretReader
 from onceward.executors.server_spec import Auth, OAuth2, XOAuth2
@@ -43,8 +42,8 @@ class _Token:
 class Authenticator:
     """Gives the credentials for a call. It keeps OAuth tokens until they near expiry."""
 
-    def __init__(self, transport: httpx.AsyncBaseTransport) -> None:
-        self._transport = transport
+    def __init__(self, network: Network) -> None:
+        self._network = network
         self._tokens: dict[OAuth2, _Token] = {}
         self._renewals: WeakValueDictionary[OAuth2, asyncio.Lock] = WeakValueDictionary()
 
@@ -101,7 +100,7 @@ class Authenticator:
                 return token
             asked_at = time.monotonic()
             request = _token_request(grant, client, route, secrets, deadline)
-            value, lifetime = _issued(await exchange(self._transport, request), secrets)
+            value, lifetime = _issued(await exchange(self._network, request), secrets)
             renew_at = asked_at + max(lifetime - _RENEWAL_MARGIN_SECONDS, lifetime / 2)
             self._tokens.pop(grant, None)
             if len(self._tokens) >= _MOST_TOKENS:  # Each tenant may have a grant of its own.
@@ -124,7 +123,7 @@ def _basic(username: str, password: str, secrets: SecretReader) -> tuple[str, st
 
 def _token_request(
     grant: OAuth2, client: _Client, route: Route, secrets: SecretReader, deadline: float
-) -> httpx.Request:
+) -> Outgoing:
     headers = [
         ("Content-Type", "application/x-www-form-urlencoded"),
         ("Accept", "application/json"),

@@ -52,9 +52,9 @@ class HttpRequest:
             quote(part, safe=_SAFE_IN_A_PATH) if isinstance(part, str) else part
             for part in Text(f"{key}.path", spec.path, stand_in).parts
         ]
-        self._query = Template(f"{key}.query", spec.query or {}, stand_in)
+        self._query = Template(f"{key}.query", spec.query, stand_in) if spec.query else None
         self._lists = spec.list_style
-        self._headers = Template(f"{key}.headers", spec.headers or {}, stand_in)
+        self._headers = Template(f"{key}.headers", spec.headers, stand_in) if spec.headers else None
         self._body = body_of(key, spec, stand_in, keeps_null)
 
     def render(
@@ -64,9 +64,9 @@ class HttpRequest:
             [part if isinstance(part, str) else _segment(part, variables) for part in self._path]
         )
         page_of_query, page_of_body = ({}, page or {}) if in_body else (page or {}, {})
-        if query := self._query_fields(self._query.value(variables), page_of_query):
+        if query := self._query_fields(variables, page_of_query):
             target += f"?{urlencode(query, doseq=True, quote_via=quote)}"
-        headers = dict(self._header_lines(self._headers.value(variables)))
+        headers = dict(self._header_lines(self._headers.value(variables))) if self._headers else {}
         body = self._body.render(variables, page_of_body) if self._body else None
         if self._body and body is not None and "content-type" not in map(str.lower, headers):
             headers["content-type"] = self._body.content_type
@@ -74,9 +74,10 @@ class HttpRequest:
             headers[self._idempotency_header] = variables["effect"]["ref"]
         return HttpCall(method=self._method, target=target, headers=headers, body=body)
 
-    def _query_fields(self, values: JsonObject, page: JsonObject) -> Fields:
+    def _query_fields(self, variables: Variables, page: JsonObject) -> Fields:
         key = f"{self._key}.query"
-        return fields_of(key, values, self._lists) | fields_of(key, page, self._lists)
+        own = fields_of(key, self._query.value(variables), self._lists) if self._query else {}
+        return own | fields_of(key, page, self._lists) if page else own
 
     def _header_lines(self, values: JsonObject) -> Iterator[tuple[str, str]]:
         for name, value in values.items():

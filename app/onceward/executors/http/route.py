@@ -10,8 +10,8 @@ import httpx
 
 from onceward.catalog.spec.secrets import Secret
 from onceward.executors.faults import NotSent
+from onceward.executors.http.network import RequestProgress
 from onceward.executors.http.spec import HttpProvider
-from onceward.executors.http.wire import RequestProgress
 from onceward.executors.secrets import SecretReader
 from onceward.executors.tls import tls_context
 

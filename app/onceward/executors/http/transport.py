@@ -18,18 +18,19 @@ from onceward.executors.http.exchange import (
     exchange,
     read_body,
 )
+from onceward.executors.http.network import Outgoing, RequestProgress
 from onceward.executors.http.request import HttpCall
 from onceward.executors.http.route import Route
 from onceward.executors.http.spec import HttpProvider
-from onceward.executors.http.wire import RequestProgress, Wire
+from onceward.executors.http.wire import network_for
 from onceward.executors.secrets import SecretReader, by_name
 from onceward.executors.server_spec import Auth
 
 
 class HttpTransport(Transport[HttpProvider, HttpCall]):
     def __init__(self, http: httpx.AsyncBaseTransport | None) -> None:
-        self._http = http or Wire()
-        self._authenticator = Authenticator(self._http)
+        self._network = network_for(http)
+        self._authenticator = Authenticator(self._network)
 
     async def call(
         self, call: HttpCall, scope: CallScope[HttpProvider], deadline: float
@@ -61,7 +62,7 @@ class HttpTransport(Transport[HttpProvider, HttpCall]):
         """Makes one request, also for the kinds whose protocol runs over HTTP."""
         request = await self._build(call, provider, secrets, deadline, fresh)
         try:
-            answer = await exchange(self._http, request, read)
+            answer = await exchange(self._network, request, read)
         except BodyUnreadable as fault:
             answer = fault.answer
         except AnswerLost as fault:
@@ -71,7 +72,7 @@ class HttpTransport(Transport[HttpProvider, HttpCall]):
         return answer
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self._network.aclose()
 
     async def _build(
         self,
@@ -80,7 +81,7 @@ class HttpTransport(Transport[HttpProvider, HttpCall]):
         secrets: SecretReader,
         deadline: float,
         fresh: bool,
-    ) -> httpx.Request:
+    ) -> Outgoing:
         try:
             route = Route.to(provider, secrets)
             headers = [(name, secrets.read(value)) for name, value in provider.headers.items()]
@@ -113,7 +114,7 @@ def preview(provider: HttpProvider, call: HttpCall) -> str:
     headers += [*call.headers.items(), *(_credentials(provider.auth) if provider.auth else ())]
     # A real request is built, to show the headers that are added and leave out those dropped.
     nowhere = RequestProgress(target="/", deadline=0)
-    request = build_request(call.method, "http://unused", nowhere, headers, call.body)
+    request = build_request(call.method, "http://unused", nowhere, headers, call.body).as_httpx()
     lines = [f"{call.method} {by_name(provider.base_url)}{call.target}"]
     lines += [f"{n.decode()}: {value.decode()}" for n, value in request.headers.raw if n != b"Host"]
     return "\n".join([*lines, "", call.body] if call.body else lines)

@@ -1,15 +1,13 @@
-"""An httpx transport over aiohttp that writes a request at most once, and never late."""
+"""The real network, over aiohttp. It writes a request at most once, and never late."""
 
 import asyncio
 import os
 import socket
 import ssl
 import struct
-import time
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from typing import Self
 
 import aiohttp
 import httpx
@@ -17,33 +15,18 @@ from aiohttp.abc import AbstractStreamWriter
 from aiohttp.connector import Connection
 from yarl import URL
 
+from onceward.executors.http.network import (
+    Incoming,
+    InjectedNetwork,
+    Network,
+    Outgoing,
+    RequestProgress,
+)
+
 # Many servers close an idle connection after five seconds. Closing it first avoids a race.
 _KEEP_ALIVE_SECONDS = 4
 _MAX_HEADER_BYTES = 64 * 1024
 _DISCARD_ON_CLOSE = struct.pack("ii", 1, 0)
-
-
-@dataclass(slots=True, kw_only=True)
-class RequestProgress:
-    """How one request is to travel, and how far it got. It is the httpx extension `progress`."""
-
-    target: str
-    """The path and query to write. httpx's own URL may have been normalized."""
-    deadline: float
-    """A time of `time.monotonic`, which unlike an event loop's clock is never cached."""
-    fresh: bool = False
-    """Whether to use a new connection, and not one from the pool."""
-    tls: ssl.SSLContext | None = None
-    proxy: str | None = None
-    connecting: bool = False
-    """True while nothing can have been written. Only `Wire` can prove that, and sets it."""
-    connection: asyncio.Transport | None = None
-
-    def check_deadline(self) -> None:
-        # A process that was frozen handles ready sockets before it handles overdue timers.
-        if time.monotonic() >= self.deadline:
-            raise TimeoutError
-
 
 _progress: ContextVar[RequestProgress] = ContextVar("progress")
 
@@ -75,35 +58,41 @@ class _AnswerStream(httpx.AsyncByteStream):
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
         try:
-            while chunk := await self._response.content.readany():
-                yield chunk
+            if chunk := await self._response.content.readany():
+                return chunk
         except (aiohttp.ClientError, OSError) as fault:
             raise httpx.ReadError(_reason(fault)) from None
+        raise StopAsyncIteration
 
     async def aclose(self) -> None:
         # A connection whose answer was read to its end is already back in the pool.
         self._response.close()
 
 
-class Wire(httpx.AsyncBaseTransport):
-    """Raises `httpx.ConnectError` if and only if nothing was written. It sets no timer."""
+def network_for(http: httpx.AsyncBaseTransport | None) -> Network:
+    return InjectedNetwork(http) if http else Wire()
 
+
+class Wire(Network):
     def __init__(self) -> None:
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        progress: RequestProgress = request.extensions["progress"]
+    async def send(self, request: Outgoing) -> Incoming:
+        progress = request.progress
         progress.connecting = True
-        origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
         outer = _progress.set(progress)
         try:
             response = await self._session(progress.fresh).request(
                 request.method,
-                URL(origin + progress.target, encoded=True),
-                headers=[(name.decode(), value.decode()) for name, value in request.headers.raw],
-                data=_GuardedBody(request.content) if request.content else None,
+                URL(request.origin + progress.target, encoded=True),
+                # aiohttp's own `Host` would drop a name's final dot.
+                headers=[("Host", request.origin.partition("://")[2]), *request.headers],
+                data=_GuardedBody(request.body) if request.body else None,
                 allow_redirects=False,
                 ssl=progress.tls or True,
                 proxy=progress.proxy,
@@ -117,9 +106,7 @@ class Wire(httpx.AsyncBaseTransport):
             raise error(_reason(fault)) from None
         finally:
             _progress.reset(outer)
-        return httpx.Response(
-            response.status, headers=response.raw_headers, stream=_AnswerStream(response)
-        )
+        return Incoming.of(response.status, response.raw_headers, _AnswerStream(response))
 
     async def aclose(self) -> None:
         while self._sessions:

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import httpx
 
@@ -14,6 +13,7 @@ from onceward.contract.primitives import JsonObject
 from onceward.executors.faults import AnswerLost, NotSent
 from onceward.executors.http.answer import HttpAnswer
 from onceward.executors.http.exchange import MAX_ANSWER_BYTES, BodyReader, read_body
+from onceward.executors.http.network import Incoming
 from onceward.executors.http.request import HttpCall
 from onceward.executors.http.spec import HttpProvider
 from onceward.executors.http.transport import HttpTransport
@@ -92,11 +92,11 @@ class Remote(Channel):
             call, self._provider, sending.secrets, sending.deadline, fresh=sending.fresh, read=read
         )
 
-    async def _read(self, id: int, sending: Sending, response: httpx.Response) -> bytes | bytearray:
+    async def _read(self, id: int, sending: Sending, response: Incoming) -> bytes | bytearray:
         """Of an event stream, gives the event that answers the request. The rest is not awaited."""
         if "text/event-stream" not in response.headers.get("content-type", "").lower():
             return await read_body(response)
-        async with aclosing(cast(httpx.AsyncByteStream, response.stream)) as stream:
+        async with aclosing(response.stream) as stream:
             async for data in _events_in(stream):
                 message = decoded(data)
                 if answered_id(message) == id:

@@ -20,7 +20,7 @@ from onceward.domain.delivery.calls import Observation
 from onceward.executors.base import CallScope, Transport
 from onceward.executors.faults import AnswerLost, NotSent
 from onceward.executors.http.auth import Authenticator
-from onceward.executors.http.wire import Wire, discard_unsent
+from onceward.executors.http.wire import discard_unsent, network_for
 from onceward.executors.secrets import SecretReader
 from onceward.executors.server_spec import XOAuth2
 from onceward.executors.smtp.message import MailCall
@@ -60,8 +60,8 @@ class SmtpTransport(Transport[SmtpProvider, MailCall]):
     """Each email has a connection of its own. HTTP is used only to get OAuth tokens."""
 
     def __init__(self, http: httpx.AsyncBaseTransport | None) -> None:
-        self._http = http or Wire()
-        self._authenticator = Authenticator(self._http)
+        self._network = network_for(http)
+        self._authenticator = Authenticator(self._network)
 
     async def call(self, call: MailCall, scope: CallScope[SmtpProvider], deadline: float) -> Reply:
         """Raises `NotSent` for a fault before the message was ended, and `AnswerLost` after."""
@@ -79,7 +79,7 @@ class SmtpTransport(Transport[SmtpProvider, MailCall]):
             session.hang_up()
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self._network.aclose()
 
 
 class _Session(aiosmtplib.SMTP):
