@@ -46,3 +46,15 @@ def test_processes_that_start_together_on_a_new_database_all_work(database_url, 
             ]
         assert [each.status_code for each in answers] == [201, 200]
         eventually(lambda: provider.applied("ada") == 1)
+
+
+def test_a_server_imports_no_large_library_that_it_has_no_use_for(
+    database_url, provider, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    with Fleet(database_url, tmp_path) as fleet:
+        log = fleet.serve(config=configs.config(provider.url)).started().log
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "aiohttp" in imported
+    assert not imported & {"alembic", "babel", "mcp", "nh3", "prompt_toolkit", "slack_sdk"}
+    assert ("psycopg" in imported) is database_url.startswith("postgres")

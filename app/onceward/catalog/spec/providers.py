@@ -104,7 +104,8 @@ class Provider(Spec):
     def account_id(self) -> str:
         """The account at the provider. An effect's key and lookup mean nothing at another one."""
         named = self.account or self.address
-        return f"{named} {self._filled}" if self._filled else named
+        # Pydantic is slow to read a private attribute, and every effect comes here several times.
+        return f"{named} {self._filled}" if self.reads_tenant and self._filled else named
 
     @property
     def reads_tenant(self) -> bool:

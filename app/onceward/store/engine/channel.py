@@ -3,11 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import psycopg
-from psycopg import AsyncConnection
 from sqlalchemy import Engine
+
+if TYPE_CHECKING:
+    from psycopg import AsyncConnection
 
 NAME = "onceward"
 
@@ -22,8 +23,8 @@ class BehindPooler(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Channel:
-    listener: AsyncConnection[Any]
-    sender: AsyncConnection[Any]
+    listener: "AsyncConnection[Any]"
+    sender: "AsyncConnection[Any]"
 
     async def send(self, message: str) -> None:
         """Uses a transaction of its own, because a commit that notifies locks the whole server."""
@@ -40,16 +41,18 @@ class Channel:
 @asynccontextmanager
 async def open_channel(engine: Engine) -> AsyncIterator[Channel]:
     """The engine must be that of a dialect that `can_notify`."""
+    import psycopg  # A server on SQLite never loads it.
+
     _, options = engine.dialect.create_connect_args(engine.url)
     options = {**options, "autocommit": True, "prepare_threshold": None}
     try:
-        async with await AsyncConnection.connect(**options) as listener:
+        async with await psycopg.AsyncConnection.connect(**options) as listener:
             # A pooler greets its clients with a process id that it has made up.
             answer = await listener.execute("SELECT pg_backend_pid()")
             if await answer.fetchone() != (listener.info.backend_pid,):
                 raise BehindPooler
             await listener.execute(f"LISTEN {NAME}")
-            async with await AsyncConnection.connect(**options) as sender:
+            async with await psycopg.AsyncConnection.connect(**options) as sender:
                 yield Channel(listener, sender)
     except (psycopg.Error, OSError) as error:
         raise ChannelLost from error

@@ -28,7 +28,6 @@ from onceward.domain.views.situations import Obstacle
 from onceward.store.engine.dialect import Access, Dialect, Lock, Rows
 from onceward.store.engine.locking.waits import Busy, Wait
 from onceward.store.engine.overload import Threads
-from onceward.store.engine.postgres import Postgres
 from onceward.store.engine.precompiled import Precompiled
 from onceward.store.engine.service_row import Commit, ServiceReader, ServiceState
 from onceward.store.engine.sqlite import Sqlite
@@ -278,6 +277,8 @@ def dialect_for(written: str) -> Dialect:
     except (exc.ArgumentError, ValueError):
         raise SetupError(fix) from None
     if url.get_backend_name() in ("postgresql", "postgres"):
+        from onceward.store.engine.postgres import Postgres  # Its driver takes 10 MB.
+
         return Postgres(url, READERS + Postgres.writers)
     if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
         return Sqlite(Path(url.database).expanduser(), READERS + Sqlite.writers)

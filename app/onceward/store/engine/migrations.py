@@ -1,20 +1,23 @@
-"""Brings a database up to date. Processes that start together take turns."""
+"""Brings a database up to date. Processes that start together take turns.
+
+Alembic is imported only where it is used. It takes 7 MB, and most starts have nothing to migrate.
+"""
 
 import secrets
 import sqlite3
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.util import CommandError
-from sqlalchemy import Connection, exc, insert, select
+from sqlalchemy import Connection, column, exc, insert, inspect, select, table
 
 from onceward.store.engine.database import Database, SetupError, reason_for
 from onceward.store.engine.dialect import Access, Dialect
 from onceward.store.engine.formats import FORMAT
 from onceward.store.tables import ServiceRow, table_of
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 VERSION_TABLE = "onceward_schema_version"
 LATEST_VERSION = "0015"
@@ -23,7 +26,9 @@ LATEST_VERSION = "0015"
 _ONE_AT_A_TIME = threading.Lock()  # Alembic keeps the running migration in a global.
 
 
-def alembic_config(connection: Connection | None = None) -> Config:
+def alembic_config(connection: Connection | None = None) -> "Config":
+    from alembic.config import Config
+
     package = Path(__file__).parents[2]
     packaged, in_repository = package / "_migrations", package.parents[1] / "alembic"
     folder = packaged if packaged.is_dir() else in_repository
@@ -33,8 +38,10 @@ def alembic_config(connection: Connection | None = None) -> Config:
 
 
 def stored_version(connection: Connection) -> str | None:
-    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-    return context.get_current_revision()
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    version: str | None = connection.scalar(select(table(VERSION_TABLE, column("version_num"))))
+    return version
 
 
 def migrate(database: Database, namespace: str | None) -> str:
@@ -47,11 +54,9 @@ def migrate(database: Database, namespace: str | None) -> str:
             if not (stored := _namespace_if_current(dialect, connection)):
                 dialect.begin(connection, Access.MIGRATE)
                 if stored_version(connection) != LATEST_VERSION:
-                    command.upgrade(alembic_config(connection), "head")
+                    _upgrade(connection)
                 stored = _namespace(connection, namespace)
                 connection.commit()
-    except CommandError as error:
-        raise SetupError(f"A newer Onceward wrote this database. Upgrade. ({error})") from error
     except (exc.DBAPIError, sqlite3.Error, OSError) as error:
         raise SetupError(f"Cannot open the database: {reason_for(error)}") from error
     if namespace not in (None, stored):
@@ -60,6 +65,16 @@ def migrate(database: Database, namespace: str | None) -> str:
             "derived from it. Unset ONCEWARD_NAMESPACE."
         )
     return stored
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.util import CommandError
+
+    try:
+        command.upgrade(alembic_config(connection), "head")
+    except CommandError as error:
+        raise SetupError(f"A newer Onceward wrote this database. Upgrade. ({error})") from error
 
 
 def _namespace_if_current(dialect: Dialect, connection: Connection) -> str | None:
