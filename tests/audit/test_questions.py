@@ -26,6 +26,7 @@ def found(world, **filters):
 
 
 def migrate_again(world):
+    tamper(world, "DROP INDEX onceward_effects_approved", "DROP INDEX onceward_effects_asserted")
     tamper(world, *(f"ALTER TABLE onceward_effects DROP COLUMN {name}" for name in COLUMNS))
     migration = Path(__file__).parents[2] / "alembic/versions/0007_provenance.py"
     with world.service.database.dialect.engine.connect() as connection:

@@ -10,7 +10,7 @@ from onceward.demo.provider import Reply
 from onceward.ledger.delivery.claim import claim
 from onceward.ledger.delivery.sweep import sweep
 from onceward.ledger.queries import reading
-from onceward.store.queries.lists import listing
+from onceward.store.queries.lists import access_paths, listing
 from tests.support.configs import LARGE
 from tests.support.world import ok
 
@@ -27,6 +27,7 @@ FILTERS = [
     {"needs_operator": True},
     {"key": "old-7"},
     {"resource": "customer/old_7"},
+    {"resource": "customer/old_7", "state": ["verified"]},
     {"subject": "nobody"},
     {"run": "none"},
     {"after": "eff_none"},
@@ -55,7 +56,8 @@ def work_of(world, use_case, *args):
 
 
 @pytest.mark.slow
-def test_nothing_common_reads_through_the_history(world, provider):
+def test_nothing_common_reads_through_the_history(world, provider, monkeypatch):
+    monkeypatch.setattr(access_paths, "FEW", 50)
     world.configure(policy=[LARGE])
     provider.script("lost", Reply(drop=True))
     done, lost, large = world.admit("done"), world.admit("lost"), world.admit("large", 20_000)

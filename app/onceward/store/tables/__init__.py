@@ -27,9 +27,12 @@ from onceward.store.tables.delivery import (
     WakeupRow,
 )
 from onceward.store.tables.effects import (
+    ASSERTED,
     FINISHED,
     HOUR_CREATED,
     KEPT_REFUSAL,
+    KIND,
+    UNSENT_AGAIN,
     CheckpointRow,
     DependencyRow,
     EffectRow,
@@ -50,10 +53,13 @@ from onceward.store.tables.people import (
 )
 
 __all__ = [
+    "ASSERTED",
     "FINISHED",
     "HOUR_CREATED",
     "KEPT_REFUSAL",
+    "KIND",
     "TROUBLED",
+    "UNSENT_AGAIN",
     "AppliedFileRow",
     "AvailabilityRow",
     "BudgetLineRow",

@@ -1,6 +1,6 @@
 """The service itself: its configuration, its principals, and what limits them."""
 
-from sqlalchemy import BigInteger, false
+from sqlalchemy import BigInteger, Index, false
 from sqlmodel import Field
 
 from onceward.store.tables.base import Row, big_integer, index_where_set, long_text
@@ -90,6 +90,7 @@ class TokenRow(Row, table=True):
     """The record that a token was issued. The token itself is never stored."""
 
     __tablename__ = "onceward_tokens"
+    __table_args__ = (Index("onceward_tokens_principal", "principal", "id"),)
 
     id: str = Field(primary_key=True)
     principal: str

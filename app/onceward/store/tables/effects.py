@@ -18,6 +18,9 @@ FINISHED = (
     "('pending', 'authorized', 'dispatched', 'observed', 'ambiguous', 'dead_letter')"
 )
 HOUR_CREATED = "created_at / 3600000000"
+KIND = "(provider || '\t') || type"
+UNSENT_AGAIN = "state IN ('pending', 'authorized') AND outcome <> 'not_happened'"
+ASSERTED = "asserted"
 KEPT_REFUSAL = "kind = 'proposal_refused' AND payload IS NOT NULL"
 _OF_BALLOT = (
     *("ballot", "alarm_at", "position"),
@@ -72,6 +75,10 @@ class EffectRow(Row, table=True):
             holds="tenant IS NOT NULL AND ballot IS NOT NULL",
         ),
         index_where("effects_finished", "updated_at", holds=FINISHED),
+        Index("onceward_effects_kind", text(f"({KIND})"), "position"),
+        index_where("effects_unsent_again", "state", "position", holds=UNSENT_AGAIN),
+        index_where("effects_asserted", "position", holds=ASSERTED),
+        index_where_set("effects_approved", "position", column="approvers"),
     )
 
     position: int = serial()

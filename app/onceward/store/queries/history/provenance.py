@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, and_, func, literal, or_
+from sqlalchemy import BigInteger, ColumnElement, and_, func, literal, literal_column, or_
 
 from onceward.contract.currencies import ISO_4217_DIFFERS, rescaled
 from onceward.contract.requests import Filters
 from onceward.domain.delivery import evidence
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
-from onceward.store.tables import EffectRow, table_of
+from onceward.store.tables import ASSERTED, EffectRow, table_of
 
 column = table_of(EffectRow).c
 
@@ -32,11 +32,12 @@ def matching(filters: Filters) -> Iterator[ColumnElement[bool]]:
     if filters.config:
         yield _has(column.configs, filters.config[:_DIGEST_KEPT])
     if filters.approver:
+        yield column.approvers.is_not(None)  # An index holds just these.
         yield or_(*(_has(column.approvers, name) for name in filters.approver))
     if filters.automatic is not None:
         yield column.automatic == filters.automatic
     if filters.asserted is not None:
-        yield column.asserted == filters.asserted
+        yield literal_column(ASSERTED) if filters.asserted else ~column.asserted
     if filters.unit:
         unit = filters.unit.strip().upper()
         yield func.upper(column.unit) == unit

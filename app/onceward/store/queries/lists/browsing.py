@@ -14,7 +14,7 @@ from onceward.domain.views.tallies import Tally, added
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by
 from onceward.store.queries.effects import decode
-from onceward.store.queries.lists import listing, totals
+from onceward.store.queries.lists import access_paths, listing, totals
 from onceward.store.queries.lists.figures import halves_of
 from onceward.store.queries.lists.listing import column
 from onceward.store.times import EPOCH, from_micros, id_start
@@ -77,11 +77,8 @@ def proposers(tx: Transaction) -> list[str]:
 
 def _is_narrow(filters: Filters) -> bool:
     """Whether few of the effects' rows are read, however many closed effects are stored."""
-    named = (filters.q, filters.key, filters.task, filters.subject, filters.resource)
-    related = (filters.run, filters.after, filters.tenant)
-    unresolved = (filters.unresolved, filters.needs_operator, filters.next_step, filters.situation)
     few_states = filters.state and State.VERIFIED not in filters.state
-    return any((*named, *related, *unresolved, few_states))
+    return access_paths.is_selective(filters) or any((filters.task, filters.tenant, few_states))
 
 
 def _stretch(tx: Transaction, filters: Filters, end: int) -> tuple[int, int, bool]:

@@ -1,7 +1,7 @@
 """Lists and totals of effects, within what the viewer may see."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
@@ -17,12 +17,12 @@ from onceward.contract.vocabulary import Role, State
 from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
-from onceward.store.engine.database import Query, Transaction
-from onceward.store.paging import page_by, page_by_parts, page_in_turn
+from onceward.store.engine.database import AnyRow, Transaction
+from onceward.store.paging import page_by_parts, page_in_turn
 from onceward.store.queries import tenants
 from onceward.store.queries.effects import decode
 from onceward.store.queries.history import provenance
-from onceward.store.queries.lists import search, situations
+from onceward.store.queries.lists import access_paths, search, situations
 from onceward.store.queries.lists.figures import charge_from, first_key_lapse, halves_of
 from onceward.store.tables import DependencyRow, EffectRow, TypeVersionRow, table_of
 from onceward.store.times import from_micros, id_start, to_micros
@@ -37,28 +37,35 @@ _EQUAL_TO_THEIR_COLUMN = {
     *("principal", "owner", "run", "needs_operator", "next_step"),
 }
 _MOST_RECENT = 50_000
+_ROWS = select(column.position, column.id, column.document)
 _UNRESOLVED = select(column.position).where(column.next_step.is_not(None)).correlate(None)
 
 
 def page(
     tx: Transaction, viewer: Principal, filters: Filters, paging: Paging
 ) -> tuple[list[Effect], str | None]:
-    query = select(column.position, column.id, column.document)
     if viewer.bound_to:
-        return _page_within_tenants(tx, viewer, query.where(*matching(tx, viewer, filters)), paging)
+        return _page_within_tenants(tx, viewer, filters, paging)
     if filters.q:
-        turns = [query.where(*each) for each in in_turn(tx, viewer, filters, paging.order)]
+        turns = [_ROWS.where(*each) for each in in_turn(tx, viewer, filters, paging.order)]
         rows, cursor = page_in_turn(tx, turns, column.position, paging)
     else:
-        query = query.where(*matching(tx, viewer, filters.model_copy(update={"state": []})))
-        # The index has each state in order, but not several together.
-        parts = [query.where(column.state == state.value) for state in set(filters.state)]
-        rows, cursor = page_by_parts(tx, parts or [query], column.position, paging)
+        rows, cursor = _rows(tx, viewer, filters, paging)
     return [decode(tx, row.id, row.document) for row in rows], cursor
 
 
+def _rows(
+    tx: Transaction, viewer: Principal, filters: Filters, paging: Paging
+) -> tuple[Sequence[AnyRow], str | None]:
+    parts, rest = access_paths.split(tx, viewer, filters, _ROWS, descending=paging.order == "desc")
+    conditions = matching(tx, viewer, rest)
+    # A list that can hold nothing is still asked, so that a bad cursor is refused.
+    queries = [part.where(*conditions) for part in parts] or [_ROWS.where(false())]
+    return page_by_parts(tx, queries, column.position, paging)
+
+
 def _page_within_tenants(
-    tx: Transaction, viewer: Principal, query: Query, paging: Paging
+    tx: Transaction, viewer: Principal, filters: Filters, paging: Paging
 ) -> tuple[list[Effect], str | None]:
     """The cursor is an effect's id, since a position tells how many effects other tenants have."""
     if paging.cursor:
@@ -67,7 +74,7 @@ def _page_within_tenants(
         if last is None:
             raise Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
         paging = paging.model_copy(update={"cursor": str(last)})
-    rows, more = page_by(tx, query, column.position, paging)
+    rows, more = _rows(tx, viewer, filters, paging)
     return [decode(tx, row.id, row.document) for row in rows], rows[-1].id if more else None
 
 
@@ -130,7 +137,11 @@ def matching(tx: Transaction, viewer: Principal, filters: Filters) -> list[Colum
         states = [state.value for state in filters.state]
         conditions.append(compared.get("state", column.state).in_(states))
     if filters.resource:
-        conditions.append(column.resource_hash.between(*identity.resource_hashes(filters.resource)))
+        hashes = identity.resource_hashes(filters.resource)
+        on_it: ColumnElement[bool] = column.resource_hash.between(*hashes)
+        if not by_tenant:  # SQLite would take a principal's or a state's index over a range.
+            on_it = column.position.in_(select(column.position).where(on_it).correlate(None))
+        conditions.append(on_it)
     if filters.unresolved or filters.needs_operator:
         conditions.append(column.next_step.is_not(None))
         if filters.principal or not viewer.sees_others:
