@@ -57,19 +57,21 @@ def longest_hold(effect: Effect, settings: TypeSettings, conditions: Conditions)
     if effect.state.closed:
         return None
     holds = list(_own_holds(effect, conditions.now))
-    operation = schedule.plan(effect, settings).operation
-    if operation is Operation.SEND:
-        holds[:0] = _holds_on_sending(effect, conditions)
-    elif operation:
-        holds += _holds_on_reading(effect, conditions)
-    if operation and (why := conditions.account_of(effect).unavailable):
-        holds.append(Waiting(reason=Reason.UNAVAILABLE, message=why))
-    is_paced = is_paused(conditions.paced, effect)
-    if operation is Operation.SEND and is_paced and not holds:
-        return Waiting(reason=Reason.PACE, message="It waits its turn while sends are paced.")
+    if operation := schedule.plan(effect, settings).operation:
+        account, sends = conditions.account_of(effect), operation is Operation.SEND
+        if sends:
+            holds[:0] = _holds_on_sending(effect, account.limiter, conditions)
+        else:
+            holds += _holds_on_reading(account.limiter, conditions.now)
+        if why := account.unavailable:
+            holds.append(Waiting(reason=Reason.UNAVAILABLE, message=why))
+        if sends and not holds and is_paused(conditions.paced, effect):
+            return Waiting(reason=Reason.PACE, message="It waits its turn while sends are paced.")
+    if not holds:
+        return None
     if open_ended := next((hold for hold in holds if hold.until is None), None):
         return open_ended
-    return max(holds, key=lambda hold: hold.until or conditions.now, default=None)
+    return max(holds, key=lambda hold: hold.until or conditions.now)
 
 
 def _own_holds(effect: Effect, now: datetime) -> Iterator[Waiting]:
@@ -86,39 +88,36 @@ def _own_holds(effect: Effect, now: datetime) -> Iterator[Waiting]:
         yield Waiting(reason=Reason.BUDGET, message=effect.cause.message, until=until)
 
 
-def _holds_on_sending(effect: Effect, conditions: Conditions) -> Iterator[Waiting]:
+def _holds_on_sending(
+    effect: Effect, limiter: ProviderLimiter, conditions: Conditions
+) -> Iterator[Waiting]:
     """Whatever makes a claim pass over a planned send needs an entry here."""
-    provider = effect.provider
+    provider, now = effect.provider, conditions.now
     if is_paused(conditions.pauses, effect):
         # The operator's reason is left out, since agents may not read pauses.
         yield Waiting(reason=Reason.PAUSE, message="An operator has paused its sending.")
-    limiter = conditions.account_of(effect).limiter
-    why_breaker_is_open = (
-        f"The provider {provider} refuses the credentials. Only an occasional trial is sent."
-        if limiter.refuses_credentials
-        else f"Calls to {provider} keep failing: its breaker is open."
-    )
-    for reason, until, message in (
-        (
-            Reason.RETRY_AFTER,
-            limiter.shut_until,
-            f"{limiter.account.in_words} has asked for a wait.",
-        ),
-        (
-            Reason.BREAKER,
-            limiter.probe_at,
-            why_breaker_is_open,
-        ),
-        (Reason.RATE, limiter.next_slot_at, f"Sends to {provider} are limited by its rate."),
-        (Reason.NOT_BEFORE, effect.not_before, "It was proposed for a later time."),
-        (Reason.BACKOFF, effect.retry_at, "Its next attempt is not due yet."),
-    ):
-        if until and until > conditions.now:
-            yield Waiting(reason=reason, message=message, until=until)
+    if (until := limiter.shut_until) and until > now:
+        message = f"{limiter.account.in_words} has asked for a wait."
+        yield Waiting(reason=Reason.RETRY_AFTER, message=message, until=until)
+    if (until := limiter.probe_at) and until > now:
+        message = (
+            f"The provider {provider} refuses the credentials. Only an occasional trial is sent."
+            if limiter.refuses_credentials
+            else f"Calls to {provider} keep failing: its breaker is open."
+        )
+        yield Waiting(reason=Reason.BREAKER, message=message, until=until)
+    if (until := limiter.next_slot_at) and until > now:
+        message = f"Sends to {provider} are limited by its rate."
+        yield Waiting(reason=Reason.RATE, message=message, until=until)
+    if (until := effect.not_before) and until > now:
+        message = "It was proposed for a later time."
+        yield Waiting(reason=Reason.NOT_BEFORE, message=message, until=until)
+    if (until := effect.retry_at) and until > now:
+        message = "Its next attempt is not due yet."
+        yield Waiting(reason=Reason.BACKOFF, message=message, until=until)
 
 
-def _holds_on_reading(effect: Effect, conditions: Conditions) -> Iterator[Waiting]:
-    limiter = conditions.account_of(effect).limiter
-    if (until := limiter.reads_shut_until) and until > conditions.now:
+def _holds_on_reading(limiter: ProviderLimiter, now: datetime) -> Iterator[Waiting]:
+    if (until := limiter.reads_shut_until) and until > now:
         message = f"{limiter.account.in_words} has asked for a wait before it is read again."
         yield Waiting(reason=Reason.RETRY_AFTER, message=message, until=until)
