@@ -7,6 +7,7 @@ import psycopg
 from onceward.ledger.admin.configure import current_catalog
 from onceward.store.engine.dialect import Access, Lock
 from onceward.store.engine.locking import advisory
+from onceward.store.engine.locking.advisory import locking_names
 
 _WAITING = """
     SELECT count(*) FROM pg_locks WHERE NOT granted
@@ -28,9 +29,9 @@ def writing(url, *statements):
             connection.close()
 
 
-def holding_budget(world, name, share=""):
+def holding_budget(world, name, share="", locking=lambda names: locking_names(Lock.BUDGET, names)):
     [key] = [each.key for each in world.ledger.run(current_catalog).budgets if each.name == name]
-    return writing(world.database_url, advisory.locking_names(Lock.BUDGET, [key + share]))
+    return writing(world.database_url, locking([key + share]))
 
 
 def waiters(connection):

@@ -11,6 +11,7 @@ from onceward.store.engine.dialect import Access
 from onceward.store.engine.locking import advisory
 from tests.concurrency.database_errors import execute
 from tests.concurrency.locks import waiters, writing
+from tests.scale.test_overload import database_stalled
 from tests.support.configs import credit
 from tests.support.pgbouncer import pooled
 from tests.support.processes import eventually
@@ -95,6 +96,43 @@ def test_writes_go_on_while_a_pause_waits_for_a_slow_one(world, monkeypatch):
         ok(pausing.result(), 201)
 
 
+REFUSED = [
+    ("agent", "POST", "/v1/pauses", {"reason": "Stop."}, 403),
+    ("op", "POST", "/v1/pauses", {"reason": "Stop.", "provider": "misspelt"}, 422),
+    ("op", "DELETE", "/v1/pauses/pause_0", None, 404),
+    ("agent", "PUT", "/v1/tenants/acme", {"vars": {}}, 403),
+    ("agent", "POST", "/v1/principals/op/disable", None, 403),
+]
+
+
+def noting_accesses(world):
+    dialect, accesses = world.service.database.dialect, []
+    begin = dialect.begin
+    dialect.begin = lambda *args: (accesses.append(args[1]), begin(*args))
+    return accesses
+
+
+def test_a_refused_change_takes_no_lock(world):
+    for who, *_ in REFUSED:
+        world.token(who)
+    accesses = noting_accesses(world)
+    for *request, status in REFUSED:
+        assert world.call(*request).status_code == status
+    assert set(accesses) == {Access.READ}
+    ok(pause(world), 201)
+    assert (accesses[-1], len(world.items("/v1/pauses"))) == (Access.GOVERN, 1)
+
+
+def test_a_pause_gets_past_this_nodes_stalled_queues(world):
+    world.token("op")
+
+    async def pause_during_a_stall():
+        async with database_stalled(world):
+            return await world.send("op", "POST", "/v1/pauses", {"reason": "Stop."})
+
+    ok(world.run(pause_during_a_stall()), 201)
+
+
 def test_a_takeover_reads_no_effect_under_its_locks_unless_it_may_reject_it(world):
     world.configure(types={"credit": credit()})
     held = ok(world.call("agent", "POST", "/v1/runs/r/acquire", {"instance": "one"}))
@@ -103,9 +141,7 @@ def test_a_takeover_reads_no_effect_under_its_locks_unless_it_may_reject_it(worl
     ]
     commit = {"epoch": held["epoch"], "version": held["version"], "data": 1, "effects": proposals}
     ok(world.call("agent", "POST", "/v1/runs/r/commit", commit))
-    database, accesses, read_in = world.service.database, [], set()
-    begin = database.dialect.begin
-    database.dialect.begin = lambda *args: (accesses.append(args[1]), begin(*args))
+    database, accesses, read_in = world.service.database, noting_accesses(world), set()
 
     @event.listens_for(database.dialect.engine, "before_cursor_execute")
     def note(_connection, _cursor, statement, *_):

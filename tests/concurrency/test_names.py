@@ -8,11 +8,12 @@ import pytest
 from structlog.testing import capture_logs
 
 from onceward.store.engine import sqlite
-from onceward.store.engine.database import MOST_NAMES, Database, dialect_for
+from onceward.store.engine.database import Database, dialect_for
 from onceward.store.engine.dialect import Access, Lock
 from onceward.store.engine.locking import advisory
 from onceward.store.engine.locking.waits import Busy, Wait
 from onceward.store.engine.migrations import migrate
+from onceward.store.engine.transaction import MOST_NAMES
 from tests.concurrency.locks import writing
 
 on_postgres = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)

@@ -8,6 +8,7 @@ from structlog.testing import capture_logs
 
 from tests.concurrency import database_errors
 from tests.concurrency.races import Races
+from tests.support.lock_order import watching_lock_order
 
 pytestmark = pytest.mark.slow  # Each has several nodes contend in real time.
 SEEDS = range(int(os.environ.get("RACE_SEEDS", "1")))
@@ -29,9 +30,14 @@ def seed(request):
 @pytest.fixture
 def races(postgres_url, provider, seed):
     # The default logger takes seconds to draw each traceback.
-    with capture_logs(), Races(postgres_url, provider, seed) as opened:
+    with (
+        capture_logs(),
+        watching_lock_order() as breaches,
+        Races(postgres_url, provider, seed) as opened,
+    ):
         database_errors.slow_down_commits(postgres_url)
         yield opened
+    assert breaches == []
 
 
 def chosen(races):

@@ -11,8 +11,8 @@ from onceward.ledger.core import wakeups
 from onceward.ledger.delivery.claim import claim
 from onceward.ledger.queries import reading
 from onceward.store.engine import batching, fair_queue, overload
-from onceward.store.engine.database import READERS
 from onceward.store.engine.dialect import Access
+from onceward.store.engine.locking.lanes import READERS
 from tests.support.configs import proposal
 from tests.support.world import ok, refusal
 

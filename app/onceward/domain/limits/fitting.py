@@ -80,6 +80,14 @@ def require_room(effect: Effect, funds: Funds, *, counting_held: bool) -> None:
             raise _refusal(effect, draw, funds, counting_held)
 
 
+def has_room_for_holders(
+    draw: Draw, totals: Counter[Line], now: datetime, raises: Sequence[Raise]
+) -> bool:
+    """Whether every effect that holds a charge on this share may spend it, in any order."""
+    limit = _limit_of(draw, raises, now)
+    return limit is not None and sum(totals[line] for line in draw.current_lines(now)) <= limit
+
+
 def _limit_of(draw: Draw, raises: Sequence[Raise], now: datetime) -> int | None:
     usual, fault = draw.allowance
     return None if fault else max([usual, *(each.limit for each in raises_on(draw, raises, now))])

@@ -21,6 +21,7 @@ from onceward.ledger.core.time_budget import TimeBudget
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import or_refusal, unless_refused
 from onceward.ledger.loaders.quotas import Quotas
+from onceward.store.engine.database import LostRace
 from onceward.store.queries import effects
 
 
@@ -78,8 +79,7 @@ def admit_some(
     quotas = Quotas(uow, valid)
 
     # 5. Read the keys under those locks, so that the loser of a race for one is a replay.
-    has_dependants = any(each.proposal.after for each in submissions)
-    known.add_all(effects.by_first_ref(uow.tx, set(refs), lock=has_dependants))
+    _read_keys(uow, submissions, refs, known)
 
     # 6. Decide.
     return [
@@ -111,19 +111,34 @@ def _own_ref(uow: UnitOfWork, submission: Submission) -> str:
 
 def _lock_named_effects(uow: UnitOfWork, submissions: Sequence[Submission]) -> KnownEffects:
     """A dependency is locked so that it cannot close without seeing its new dependant."""
-    ids, refs, known = set[str](), set[str](), KnownEffects()
+    ids, known = set[str](), KnownEffects()
     for submission in submissions:
-        principal, proposal = submission.principal.name, submission.proposal
-        named = (proposal.after or {}).values()  # Each is an id or a key.
-        ids.update(named, filter(None, [proposal.repeat_of]))
-        refs.update(
-            identity.first_ref(uow.namespace, principal, proposal.tenant, key) for key in named
-        )
-    if refs:  # A proposal that turns out to be a replay can be a dependency too.
-        refs.update(_own_ref(uow, each) for each in submissions if each.key)
+        proposal = submission.proposal
+        ids.update((proposal.after or {}).values(), filter(None, [proposal.repeat_of]))
+    # One statement locks them all, so that they are locked in the order of their ids.
+    ids.update(each.effect.id for each in effects.by_first_ref(uow.tx, _named(uow, submissions)))
     known.add_all(effects.by_id(uow.tx, ids, lock=True))
-    known.add_all(effects.by_first_ref(uow.tx, refs, lock=True))
     return known
+
+
+def _read_keys(
+    uow: UnitOfWork, submissions: Sequence[Submission], refs: Sequence[str], known: KnownEffects
+) -> None:
+    """It is too late to lock a dependency that another node has admitted since the first step."""
+    found = effects.by_first_ref(uow.tx, set(refs))
+    unlocked = {identity.first_ref_of(each.ref) for each, _ in found if not known.by_id(each.id)}
+    if unlocked and unlocked & _named(uow, submissions):
+        raise LostRace
+    known.add_all(found)
+
+
+def _named(uow: UnitOfWork, submissions: Sequence[Submission]) -> set[str]:
+    """The refs of the dependencies, each of which is named by its id or its key."""
+    return {
+        identity.first_ref(uow.namespace, each.principal.name, each.proposal.tenant, key)
+        for each in submissions
+        for key in (each.proposal.after or {}).values()
+    }
 
 
 def _draft_each(

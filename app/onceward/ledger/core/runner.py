@@ -9,10 +9,11 @@ from onceward.domain.authority.principals import Credential
 from onceward.ledger.core.unit_of_work import Environment, UnitOfWork
 from onceward.ledger.core.use_case import UseCase, or_refusal, unless_refused
 from onceward.ledger.core.wakeups import WakeupBus
-from onceward.store.engine.batching import Batcher
 from onceward.store.engine.database import Database, Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.engine.fair_queue import ANYONE, Sender
+from onceward.store.engine.locking.lanes import Batches
+from onceward.store.engine.locking.waits import Wait
 from onceward.store.engine.overload import Threads
 from onceward.store.queries import configs
 
@@ -32,11 +33,11 @@ class Ledger:
         self.background = Threads(1, "onceward-prepare")
         """For work that needs no transaction, and is too large for the event loop."""
         self._database, self._environment = database, environment
-        self._batchers: dict[object, Batcher[Any, Any]] = {}
+        self._batchers: dict[object, Batches[Any, Any]] = {}
 
     def run(self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs a use case on this thread, for commands that have no event loop."""
-        return unless_refused(self._transact(use_case, *args, **kwargs).result)
+        return unless_refused(self._transaction(use_case, *args, **kwargs)(Wait.LONG).result)
 
     async def call(self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs a use case, or raises `Unavailable` if too much is waiting for the database.
@@ -44,16 +45,20 @@ class Ledger:
         If its first argument is a credential, it waits for that principal's turn.
         """
         sender = self.sender_of(args[0]) if args and isinstance(args[0], Credential) else ANYONE
-        threads = self._database.threads_for(use_case.access)
-        work: Callable[[], _Committed[T]] = partial(self._transact, use_case, *args, **kwargs)
-        return self._finish(await threads.run_if_room(work, sender))
+        lanes, work = self._database.lanes, self._transaction(use_case, *args, **kwargs)
+        if use_case.access is Access.GOVERN:
+            trial = partial(
+                self._database.try_out, lambda tx: use_case.work(self._open(tx), *args, **kwargs)
+            )
+            await lanes.trials.run_if_room(trial, sender)
+        return self._finish(await lanes.run(use_case.access, work, sender))
 
     async def call_unthrottled(
         self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Always waits its turn, so that a flood of requests cannot stop admitted work."""
-        work: Callable[[], _Committed[T]] = partial(self._transact, use_case, *args, **kwargs)
-        return self._finish(await self._database.threads_for(use_case.access).run(work))
+        work = self._transaction(use_case, *args, **kwargs)
+        return self._finish(await self._database.lanes.run(use_case.access, work, None))
 
     async def batched(
         self,
@@ -78,16 +83,23 @@ class Ledger:
             return Sender(("tenant", own), credential.name)
         return Sender(credential.name, credential.context.tenant or tenant)
 
-    def _batcher_for(self, use_case: UseCase[..., Any]) -> Batcher[Any, Any]:
+    def _batcher_for(self, use_case: UseCase[..., Any]) -> Batches[Any, Any]:
         if use_case not in self._batchers:
-            self._batchers[use_case] = Batcher(lambda each: self.call_unthrottled(use_case, each))
+            self._batchers[use_case] = Batches(partial(self._write_batch, use_case))
         return self._batchers[use_case]
 
-    def _transact(
+    async def _write_batch(self, use_case: UseCase[..., T], wait: Wait, items: Sequence[Any]) -> T:
+        work = self._transaction(use_case, items)
+        return self._finish(await self._database.lanes.run_once(use_case.access, work, wait))
+
+    def _open(self, tx: Transaction) -> UnitOfWork:
+        return UnitOfWork(tx, self._environment, self._environment.registry.snapshot(tx))
+
+    def _transaction(
         self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs
-    ) -> _Committed[T]:
+    ) -> Callable[[Wait], _Committed[T]]:
         def work(tx: Transaction) -> _Committed[T]:
-            uow = UnitOfWork(tx, self._environment, self._environment.registry.snapshot(tx))
+            uow = self._open(tx)
             result = or_refusal(use_case.work, uow, *args, **kwargs)
             if isinstance(result, OncewardError) and not uow.commits_despite_refusal:
                 raise result
@@ -97,7 +109,7 @@ class Ledger:
                 configs.announce_change(tx)
             return _Committed(result, uow)
 
-        return self._database.transact(use_case.access, work)
+        return partial(self._database.transact, use_case.access, work)
 
     def _finish(self, committed: _Committed[T]) -> T:
         if committed.uow.tx.access is not Access.READ:

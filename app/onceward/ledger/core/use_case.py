@@ -44,7 +44,8 @@ def governs(work: Callable[Concatenate[UnitOfWork, P], T]) -> UseCase[P, T]:
     """Marks a change to the configuration, principals, tokens or pauses.
 
     It waits for the writes in flight and holds off new ones, so that no attempt can commit on the
-    authority that it takes away.
+    authority that it takes away. A request is first tried out with no lock, so whatever the use
+    case refuses before its first write holds up nobody.
     """
     return UseCase(Access.GOVERN, work)
 

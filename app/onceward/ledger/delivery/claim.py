@@ -23,6 +23,7 @@ from onceward.ledger.delivery.isolation import isolating, open_each
 from onceward.ledger.delivery.jobs import Job
 from onceward.ledger.delivery.sending import Sender, target_of
 from onceward.ledger.delivery.tenant_turns import TenantTurns
+from onceward.ledger.loaders.budget_totals import postpone_blocked
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.ledger.loaders.pacers import Pacers
 from onceward.store.queries import lines, queue_heads, queues
@@ -102,12 +103,14 @@ def claim(
     # 3. Authorize each send again and record its attempt. No call leaves before this commits.
     # What there is no time for stays as it is. Limiters and pacings count only the jobs.
     sends, reads = _open_in_time(uow, taken)
+    blocked = postpone_blocked(uow, sends)
+    sends = [draft for draft in sends if draft not in blocked]
     sender = Sender.load(uow, sends, worker.name if worker else SERVICE)
     judged = [(draft, sender.job_for(draft)) for draft in uow.time_budget.some_of(sends)]
     jobs = [job for _, job in judged if job]
     gates.let_through(jobs)
     jobs += _read_jobs(uow, reads)
-    served = [draft for draft, _ in judged] + reads
+    served = [draft for draft, _ in judged] + reads + blocked
     save(uow, served)
     turns.finish(_turns_had(taken, served))
 

@@ -46,7 +46,7 @@ class Sender:
             AuthorityLoader.load(uow, wanted),
             Rivals.load(uow, wanted),
             Twins.load_for_sends(uow, wanted),
-            BudgetTotals.load(uow, [effect for effect in wanted if effect.held]),
+            BudgetTotals.for_sends(uow, [effect for effect in wanted if effect.held]),
             by,
         )
 

@@ -20,6 +20,7 @@ from onceward.domain.groups.model import Group, Member, roles_for
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.steps.as_seen import take_as_seen
+from onceward.ledger.steps.step import lock_with_relatives
 from onceward.store.queries import effects, group_steps, tokens
 from onceward.store.queries.history import events
 
@@ -120,6 +121,7 @@ def _why_not_allowed(uow: UnitOfWork, group: Group) -> str | None:
 
 def _take(uow: UnitOfWork, group: Group, member: Member) -> Item:
     seen, credential, instruction = member.seen, group.credential, group.instruction_for(member)
+    lock_with_relatives(uow, seen.id, Step(instruction.step))
     before = uow.find(uow.caller(credential), seen.id, lock=True).effect
     if before.erased:  # The member's own reason went with it, so no request can be made.
         raise WrongState(f"Cannot {instruction.step}: its payload has been erased.")

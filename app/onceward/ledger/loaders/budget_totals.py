@@ -11,9 +11,12 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.limits import budgets, fitting
-from onceward.domain.limits.budgets import Draw, Funds, Line
+from onceward.domain.limits.budgets import HELD, Draw, Funds, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries.budgets import slices, totals
+from onceward.store.engine.database import LostRace
+from onceward.store.engine.dialect import Lock
+from onceward.store.engine.locking.waits import COME_BACK_IN, Wait
+from onceward.store.queries.budgets import lock_name, slices, totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +28,27 @@ class BudgetTotals:
     @classmethod
     def load(cls, uow: UnitOfWork, wanted: Sequence[Effect]) -> Self:
         """In a transaction that writes, the totals stay locked until the commit."""
-        return cls.of(uow, (draw for effect in wanted for draw in uow.draws(effect)))
+        draws = _draws_of(uow, wanted)
+        uow.tx.lock(Lock.BUDGET, _lock_names(draws))
+        return cls.of(uow, draws)
+
+    @classmethod
+    def for_sends(cls, uow: UnitOfWork, holders: Sequence[Effect]) -> Self:
+        """Sends take turns on a budget only while it has no room for all that is held.
+
+        Spending a hold leaves the sum of held and spent as it is, which is all that admission
+        reads. While that sum is within the limit, no send can take the room of another.
+        """
+        tx, draws = uow.tx, _draws_of(uow, holders)
+        names = _lock_names(draws)
+        if draws and tx.dialect.writers > 1 and cls.of(uow, draws)._has_room_for_holders(draws):
+            tx.share(Lock.SPENDING, names)
+            if not (shared := cls.of(uow, draws))._has_room_for_holders(draws):
+                raise LostRace
+            return shared
+        tx.lock(Lock.BUDGET, names)
+        tx.lock(Lock.SPENDING, names)
+        return cls.of(uow, draws)
 
     @classmethod
     def of(cls, uow: UnitOfWork, draws: Iterable[Draw]) -> Self:
@@ -62,6 +85,10 @@ class BudgetTotals:
             return status.model_copy(update={"raises": shown})
         return status
 
+    def _has_room_for_holders(self, draws: Iterable[Draw]) -> bool:
+        now, raises = self._uow.now, self._uow.raises
+        return all(fitting.has_room_for_holders(each, self._totals, now, raises) for each in draws)
+
     def _change(self, before: Effect, after: Effect) -> None:
         for effect, sign in _changed(before, after):
             for line, amount in budgets.counted(effect, self._uow.draws(effect), self._uow.now):
@@ -80,6 +107,19 @@ def budgets_of(
     return tuple(loaded.status(draw, viewer) for draw in draws)
 
 
+def postpone_blocked(uow: UnitOfWork, sends: Sequence[Draft]) -> list[Draft]:
+    """Puts off the sends whose budgets another transaction keeps locked, and returns those."""
+    if uow.tx.wait is not Wait.LEAST:
+        return []
+    needs = {each: _lock_names(uow.draws(each.effect)) for each in sends if each.effect.held}
+    names = set[str]().union(*needs.values())
+    held = uow.tx.held_elsewhere(Lock.BUDGET, names) | uow.tx.held_elsewhere(Lock.SPENDING, names)
+    blocked = [draft for draft, needed in needs.items() if needed & held]
+    for draft in blocked:
+        draft.postponed_until = draft.now + COME_BACK_IN
+    return blocked
+
+
 def add_change_in_usage(
     totals: Counter[Line], uow: UnitOfWork, before: Effect, after: Effect
 ) -> None:
@@ -87,6 +127,14 @@ def add_change_in_usage(
     for effect, sign in _changed(before, after):
         for line, amount in budgets.entries(effect, uow.draws(effect)):
             totals[line] += sign * amount
+
+
+def _draws_of(uow: UnitOfWork, wanted: Sequence[Effect]) -> list[Draw]:
+    return [draw for effect in wanted for draw in uow.draws(effect)]
+
+
+def _lock_names(draws: Iterable[Draw]) -> set[str]:
+    return {lock_name(draw.line(HELD)) for draw in draws}
 
 
 def _changed(before: Effect, after: Effect) -> list[tuple[Effect, int]]:

@@ -18,6 +18,7 @@ from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.jobs import NOT_STARTED, Report
 from onceward.store.engine.dialect import Lock
+from onceward.store.engine.locking.waits import COME_BACK_IN
 from onceward.store.queries import accounts, lines
 
 
@@ -38,6 +39,7 @@ class Limiters:
     _uow: UnitOfWork
     _limiters: dict[Account, ProviderLimiter] = field(default_factory=dict)
     _locked: set[Account] = field(default_factory=set)
+    _held_elsewhere: set[str] = field(default_factory=set)
 
     def load(self, wanted: Iterable[Account]) -> None:
         self._limiters |= self._uow.accounts.limiters(set(wanted) - self._limiters.keys())
@@ -47,16 +49,22 @@ class Limiters:
 
     def lock_for_sends(self, sending: Iterable[Account]) -> None:
         """Locks the limiters that count sends: those with a rate, or with an open breaker."""
-        self._lock(each for each in sending if self._rate(each) or self[each].probe_at)
+        counting = {each.key: each for each in sending if self._rate(each) or self[each].probe_at}
+        self._held_elsewhere = self._uow.tx.held_elsewhere(Lock.LIMITER, counting)
+        self._lock(counting[key] for key in counting.keys() - self._held_elsewhere)
 
     def allowance(self, account: Account, wanted: int, *, sends: bool) -> int:
         now = self._uow.now
+        if sends and account.key in self._held_elsewhere:
+            return 0
         if sends:
             return self[account].allowance(wanted, self._rate(account), now)
         return wanted if self[account].reads_open_at(now) <= now else 0
 
     def opens_at(self, account: Account, *, sends: bool) -> datetime:
         limiter, now = self[account], self._uow.now
+        if sends and account.key in self._held_elsewhere:
+            return now + COME_BACK_IN
         return limiter.opens_at(now) if sends else limiter.reads_open_at(now)
 
     def let_through(self, sending: Iterable[Account]) -> None:

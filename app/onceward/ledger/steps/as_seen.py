@@ -22,6 +22,7 @@ from onceward.ledger.core.use_case import UseCase, reads, writes
 from onceward.ledger.loaders.changed_amounts import changed_amounts, mark_of
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.steps import amend, compensate, decide, operate
+from onceward.ledger.steps.step import lock_with_relatives
 from onceward.store.queries.history import events
 
 USE_CASES: dict[Step, UseCase[Any, views.Effect]] = {
@@ -63,6 +64,7 @@ def take_as_seen(
     `follows` and `checked` are for an approval: see `Review` and `staged.require_checked`.
     """
     person = uow.caller(credential)
+    lock_with_relatives(uow, effect_id, step)
     stored = uow.find(person, effect_id, lock=True)
     effect = then = stored.effect
     if request.version is not None and request.version != effect.version:

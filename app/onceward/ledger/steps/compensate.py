@@ -17,7 +17,7 @@ from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import unless_refused, writes
 from onceward.ledger.loaders.dependencies import dependencies_of
-from onceward.ledger.steps.step import require_version, require_whole_history
+from onceward.ledger.steps.step import lock_with_relatives, require_version, require_whole_history
 from onceward.store.queries import effects
 
 
@@ -26,6 +26,7 @@ def compensate(
     uow: UnitOfWork, credential: Credential, effect_id: str, request: Reasoned
 ) -> Effect:
     operator = uow.caller(credential, Role.OPERATOR)
+    lock_with_relatives(uow, effect_id, Step.COMPENSATE)
     draft = uow.open(uow.find(operator, effect_id, lock=True))
     require_whole_history(uow)
     effect = draft.effect
@@ -49,14 +50,9 @@ def compensate(
 
 
 def _has_closed_as_not_happened(uow: UnitOfWork, compensation_id: str) -> bool:
-    [stored] = effects.by_id(uow.tx, [compensation_id])
-    if stored.effect.closed_as_not_happened or not uow.open(stored).effect.closed_as_not_happened:
-        return stored.effect.closed_as_not_happened
-    # It has expired, and no sweep has noticed. It is locked only in this rare case, because
-    # `redeliver` locks the two effects in the opposite order.
     [stored] = effects.by_id(uow.tx, [compensation_id], lock=True)
     draft = uow.open(stored)
-    if draft.changes:
+    if draft.changes:  # It has expired, and no sweep has noticed.
         save(uow, [draft])
     return draft.effect.closed_as_not_happened
 

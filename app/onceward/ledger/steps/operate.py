@@ -13,7 +13,7 @@ from onceward.ledger.admission.intake import adopt_type, describe, require_same_
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
 from onceward.ledger.loaders.dependencies import dependencies_of
-from onceward.ledger.steps.step import act
+from onceward.ledger.steps.step import act, lock_with_relatives
 from onceward.store.queries import effects
 
 
@@ -69,6 +69,7 @@ def redeliver(
     def admit_afresh(draft: Draft) -> None:
         _redeliver(uow, draft, operator.name, request)
 
+    lock_with_relatives(uow, effect_id, Step.REDELIVER)
     return act(uow, operator, effect_id, request, admit_afresh)
 
 

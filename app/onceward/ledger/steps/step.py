@@ -5,11 +5,13 @@ from collections.abc import Callable
 from onceward.contract import views
 from onceward.contract.problems import OncewardError, Unavailable, VersionConflict
 from onceward.contract.requests import StepRequest
+from onceward.contract.vocabulary import Step
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.store.queries import effects
 
 
 def act(
@@ -39,6 +41,14 @@ def act(
     if draft.changes:
         save(uow, [draft])
     return uow.view(draft.recorded, caller)
+
+
+def lock_with_relatives(uow: UnitOfWork, effect_id: str, step: Step) -> None:
+    """These steps may need an effect and its compensation, which must be locked in one go."""
+    if step in (Step.REDELIVER, Step.COMPENSATE):
+        for effect, _ in effects.by_id(uow.tx, [effect_id]):
+            if relatives := [id for id in (effect.compensates, effect.compensated_by) if id]:
+                effects.by_id(uow.tx, [effect_id, *relatives], lock=True)
 
 
 def require_whole_history(uow: UnitOfWork) -> None:

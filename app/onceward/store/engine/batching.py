@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import monotonic
 from typing import Generic, TypeVar
 
 from onceward.contract.problems import Unavailable
 from onceward.store.engine.fair_queue import ANYONE, Entry, FairQueue, Sender
+from onceward.store.engine.locking.waits import Blocked
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Write = Callable[[Sequence[Item]], Awaitable[Sequence[Result]]]
 
 MOST_WAITING = 5000
 LARGEST_BATCH = 100
@@ -26,7 +28,7 @@ class _Group(Generic[Result]):
 
     size: int
     answer: asyncio.Future[Sequence[Result]]
-    results: list[Result] = field(default_factory=list)
+    results: list[Result]
 
     def add(self, result: Result) -> None:
         self.results.append(result)
@@ -38,11 +40,14 @@ class Batcher(Generic[Item, Result]):
     """Gathers items for `write`, taking them from each sender in turn.
 
     `write` commits as many of the first items as it has time for, at least one, and returns a
-    result for each of those. The others go into the next batch.
+    result for each of those. The others go into the next batch. If a batch is blocked,
+    `write_alone` is given each caller's part of it.
     """
 
-    def __init__(self, write: Callable[[Sequence[Item]], Awaitable[Sequence[Result]]]) -> None:
-        self._write = write
+    def __init__(
+        self, write: Write[Item, Result], write_alone: Write[Item, Result] | None = None
+    ) -> None:
+        self._write, self._write_alone = write, write_alone or write
         self._queue = FairQueue[tuple[Item, _Group[Result]]](MOST_WAITING)
         self._next_size = LARGEST_BATCH
         self._writer: asyncio.Task[None] | None = None
@@ -50,12 +55,18 @@ class Batcher(Generic[Item, Result]):
     def require_room(self, sender: Sender, count: int) -> None:
         self._queue.require_room(sender, count)
 
-    async def submit(self, items: Sequence[Item], sender: Sender = ANYONE) -> Sequence[Result]:
-        """Returns once all are committed, in their order. That may take several transactions."""
+    async def submit(
+        self, items: Sequence[Item], sender: Sender = ANYONE, done: list[Result] | None = None
+    ) -> Sequence[Result]:
+        """Returns once all are committed, in their order. That may take several transactions.
+
+        Each result is added to `done` at its commit, which tells how far a failed call got.
+        """
         if not items:
             return []
         self.require_room(sender, len(items))
-        group = _Group[Result](len(items), asyncio.get_running_loop().create_future())
+        done = [] if done is None else done
+        group = _Group(len(done) + len(items), asyncio.get_running_loop().create_future(), done)
         self._queue.push(sender, [(item, group) for item in items])
         if not self._writer or self._writer.done():
             self._writer = asyncio.create_task(self._drain())
@@ -64,7 +75,7 @@ class Batcher(Generic[Item, Result]):
     async def _drain(self) -> None:
         while batch := self._next_batch():
             began = monotonic()
-            await self._commit(batch)
+            await self._commit(batch, self._write)
             # Callers who have just been answered come back at once. Waiting for them halves the
             # number of transactions, and a lone caller never waits.
             if len(self._queue) < LARGE_ENOUGH and len({each.item[1] for each in batch}) > 1:
@@ -78,12 +89,18 @@ class Batcher(Generic[Item, Result]):
                 batch.append(entry)
         return batch
 
-    async def _commit(self, batch: list[Entry[tuple[Item, _Group[Result]]]]) -> None:
+    async def _commit(
+        self, batch: list[Entry[tuple[Item, _Group[Result]]]], write: Write[Item, Result]
+    ) -> None:
         items, groups = zip(*(entry.item for entry in batch), strict=True)
         try:
-            results = await self._write(list(items))
+            results = await write(list(items))
         except Exception as error:
-            if len(batch) == 1 or isinstance(error, Unavailable):
+            if isinstance(error, Blocked) and len(set(groups)) > 1:
+                for group in dict.fromkeys(groups):
+                    own = [entry for entry in batch if entry.item[1] is group]
+                    await self._commit(own, self._write_alone)
+            elif len(batch) == 1 or isinstance(error, Unavailable):
                 for group in set(groups):
                     group.answer.set_exception(error)
             else:

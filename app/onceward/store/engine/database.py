@@ -1,9 +1,8 @@
-"""Transactions, and the threads that run them."""
+"""Runs transactions, and tells a lost race from a held lock and from an outage."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,26 +10,21 @@ from typing import Any, TypeVar
 import structlog
 from sqlalchemy import (
     Connection,
-    CursorResult,
-    Executable,
-    Integer,
     Row,
     Select,
-    Table,
     exc,
     make_url,
 )
-from sqlmodel import Session
-from sqlmodel.sql.expression import SelectOfScalar
 
 from onceward.contract.problems import Unavailable
-from onceward.domain.views.situations import Obstacle
-from onceward.store.engine.dialect import Access, Dialect, Lock, Rows
-from onceward.store.engine.locking.waits import Busy, Wait
+from onceward.store.engine.dialect import Access, Dialect
+from onceward.store.engine.locking.lanes import READERS, Lanes
+from onceward.store.engine.locking.waits import Blocked, Busy, Wait
 from onceward.store.engine.overload import Threads
-from onceward.store.engine.precompiled import Precompiled
-from onceward.store.engine.service_row import Commit, ServiceReader, ServiceState
+from onceward.store.engine.service_row import ServiceReader
 from onceward.store.engine.sqlite import Sqlite
+from onceward.store.engine.transaction import MOST_NAMES, TrialIsOver
+from onceward.store.engine.transaction import Transaction as Transaction
 
 T = TypeVar("T")
 Clock = Callable[[], datetime]
@@ -38,11 +32,7 @@ Query = Select[*tuple[Any, ...]]
 AnyRow = Row[*tuple[Any, ...]]
 DatabaseError = exc.DBAPIError
 
-READERS = 4
 TRIES = 5
-MOST_NAMES = 2000
-"""PostgreSQL has room for a few thousand locks by default. A transaction that has locked this many
-names locks the whole kind instead."""
 _OUTAGES = (exc.DBAPIError, exc.DisconnectionError, exc.TimeoutError, sqlite3.Error, OSError)
 
 log = structlog.get_logger()
@@ -64,108 +54,13 @@ class LostRace(Exception):
     """What the work read without a lock has changed, so it must be run again."""
 
 
-@dataclass(slots=True)
-class Transaction:
-    connection: Connection
-    dialect: Dialect
-    access: Access
-    state: ServiceState
-    skipped: dict[str, datetime]
-    """The ids of effects that this process leaves out of due work, each until the given time. All
-    of the process's transactions share this one dictionary."""
-    wait: Wait = Wait.LONG
-    names_left: int = MOST_NAMES
-    suspects: list[str] = field(default_factory=list)
-    """The ids of the effects that `BatchFailed` names if the work or its commit fails."""
-    last_event: Commit | None = None
-    obstacles: Sequence[Obstacle] | None = None
-    """What holds sends back now. It is loaded only for queries that tell effects' situations."""
-    searches: dict[tuple[str, str | None], Sequence[int]] = field(default_factory=dict)
-    """The positions that each search has found, by its term and order."""
-
-    @property
-    def now(self) -> datetime:
-        return self.state.now
-
-    @property
-    def revision(self) -> str:
-        return self.state.revision
-
-    @property
-    def hold(self) -> str | None:
-        """Why nothing may be sent, after a failover or a restore."""
-        return self.state.continuity.hold(self.now)
-
-    def execute(
-        self, statement: Executable | Precompiled, parameters: Mapping[str, Any] | None = None
-    ) -> CursorResult[*tuple[Any, ...]]:
-        if isinstance(statement, Precompiled):
-            return statement.run(self.connection, parameters)
-        return self.connection.execute(statement, parameters)
-
-    def fetch(self, query: SelectOfScalar[T]) -> Sequence[T]:
-        """Runs a SQLModel query. Hot paths use `execute`, which builds no model for each row."""
-        with self._session() as session:
-            return session.exec(query).all()
-
-    def fetch_one(self, query: SelectOfScalar[T]) -> T:
-        """Raises `NoResultFound` if the query finds nothing."""
-        with self._session() as session:
-            return session.exec(query).one()
-
-    def fetch_first(self, query: SelectOfScalar[T]) -> T | None:
-        return next(iter(self.fetch(query.limit(1))), None)
-
-    def lock(self, kind: Lock, names: Iterable[str]) -> None:
-        if self.access is Access.WRITE and (wanted := set(names)):
-            self.dialect.lock(self.connection, kind, wanted if self._has_room(wanted) else None)
-
-    def held_elsewhere(self, kind: Lock, names: Iterable[str]) -> set[str]:
-        """The names whose work to leave out. It is empty unless a held lock has been met before."""
-        if self.wait is Wait.LEAST and (wanted := set(names)) and self._has_room(wanted):
-            return self.dialect.lock_free(self.connection, kind, wanted)
-        return set()
-
-    def insert(self, table: Table, rows: Rows) -> None:
-        if rows:
-            self.dialect.insert(self.connection, table, rows)
-
-    def update(self, table: Table, key: str, rows: Rows) -> None:
-        if rows:
-            self.dialect.update(self.connection, table, key, rows)
-
-    def upsert(self, table: Table, rows: Rows, *, adding: bool = False) -> None:
-        """Inserts the rows, or replaces their values. With `adding`, numbers are added to."""
-        if not rows:
-            return
-        keys = table.primary_key.columns.keys()
-        added = {each.name for each in table.c if adding and isinstance(each.type, Integer)}
-        settings = ", ".join(
-            f"{name} = excluded.{name}" + f" + {table.name}.{name}" * (name in added)
-            for name in rows[0]
-            if name not in keys
-        )
-        tail = f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {settings}"
-        self.dialect.insert(self.connection, table, rows, tail)
-
-    def _has_room(self, names: set[str]) -> bool:
-        if fits := len(names) <= self.names_left:
-            self.names_left -= len(names)
-        return fits
-
-    def _session(self) -> Session:
-        """The session joins this transaction, and closing it leaves the transaction open."""
-        return Session(self.connection, join_transaction_mode="rollback_only")
-
-
 class Database:
     """Runs transactions. `clock` replaces the database's own time, for tests and simulations."""
 
     def __init__(self, dialect: Dialect, clock: Clock | None = None) -> None:
         self.dialect = dialect
         self._service = ServiceReader(self.dialect, clock)
-        self._readers = Threads(READERS, "onceward-read")
-        self._writers = Threads(self.dialect.writers, "onceward-write")
+        self.lanes = Lanes(self.dialect.writers)
         self._failing: set[Access] = set()
         self._skipped: dict[str, datetime] = {}
 
@@ -191,27 +86,37 @@ class Database:
                         most_names = 0
                         continue
                     if self._has_met_others(error):
-                        raise Busy from error
+                        raise (Blocked if tx else Busy)() from error
                     if tx and tx.suspects and self._is_about_a_row(error):
                         raise BatchFailed(tx.suspects) from error
                     raise
         raise AssertionError("the last try returns or raises")
 
+    def try_out(self, work: Callable[[Transaction], object]) -> None:
+        """Runs `work` as far as its first write, with no lock, so that a refusal delays nobody."""
+
+        def as_trial(tx: Transaction) -> None:
+            tx.is_trial = True
+            work(tx)
+            raise TrialIsOver
+
+        with suppress(TrialIsOver):
+            self.transact(Access.READ, as_trial)
+
     def threads_for(self, access: Access) -> Threads:
-        return self._readers if access is Access.READ else self._writers
+        return self.lanes.by_access[access]
 
     def close(self) -> None:
-        self._readers.close()
-        self._writers.close()
+        self.lanes.close()
         self.dialect.engine.dispose()
 
     def _begin(
         self, connection: Connection, access: Access, wait: Wait, most_names: int
     ) -> Transaction:
         self.dialect.begin(connection, access)
+        state = self._service.read(connection, access)
         if access is Access.WRITE and wait is not Wait.LONG:
             self.dialect.limit_waits(connection, wait)
-        state = self._service.read(connection, access)
         return Transaction(connection, self.dialect, access, state, self._skipped, wait, most_names)
 
     def _commit(self, tx: Transaction) -> None:

@@ -46,6 +46,7 @@ class Lock(IntEnum):
     LIMITER = 3
     RECENT = 21
     BUDGET = 4
+    SPENDING = 25
     QUOTA = 22
     THROTTLE = 5
     STREAM = 6
@@ -91,6 +92,9 @@ class Dialect(Protocol):
 
     def lock(self, connection: Connection, kind: Lock, names: Collection[str] | None) -> None:
         """Locks the names, which need not be rows yet, until the transaction ends. None is all."""
+
+    def share(self, connection: Connection, kind: Lock, names: Collection[str]) -> None:
+        """Like `lock`, but any number of transactions can share a name."""
 
     def lock_free(self, connection: Connection, kind: Lock, names: Collection[str]) -> set[str]:
         """Locks the names that no other transaction holds, and returns the rest."""

@@ -82,6 +82,9 @@ class Postgres:
         locking = advisory.locking_names(kind, names) if names else advisory.locking_kind(kind)
         _defer(connection, locking)
 
+    def share(self, connection: Connection, kind: Lock, names: Collection[str]) -> None:
+        _defer(connection, advisory.locking_names(kind, names, shared=True))
+
     def lock_free(self, connection: Connection, kind: Lock, names: Collection[str]) -> set[str]:
         return advisory.lock_free_names(connection, kind, names)
 

@@ -104,6 +104,9 @@ class Sqlite:
     def lock(self, connection: Connection, kind: Lock, names: Collection[str] | None) -> None:
         """The transaction already holds the database's only write lock."""
 
+    def share(self, connection: Connection, kind: Lock, names: Collection[str]) -> None:
+        """No other transaction writes."""
+
     def lock_free(self, connection: Connection, kind: Lock, names: Collection[str]) -> set[str]:
         return set()
 

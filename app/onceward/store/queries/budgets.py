@@ -9,7 +9,6 @@ from sqlalchemy import bindparam, func, literal_column, select
 from onceward.domain.limits.budgets import HELD, Line, pseudonym
 from onceward.domain.limits.windows import SINCE
 from onceward.store.engine.database import AnyRow, Transaction
-from onceward.store.engine.dialect import Lock
 from onceward.store.engine.precompiled import Precompiled
 from onceward.store.tables import BudgetLineRow, table_of
 
@@ -39,11 +38,15 @@ _SUMS = Precompiled(
 _SLICES = select(column.period, column.amount).where(*_IN_WINDOW, column.period != HELD)
 
 
+def lock_name(line: Line) -> str:
+    """A lock by name also covers a line that has no row yet."""
+    return line.budget + _stored_share(line)
+
+
 def totals(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
-    """Locks the budgets by name, which also covers a line that has no row yet, and reads them."""
+    """One statement reads what a share holds and what it has spent, so the two agree."""
     if not wanted:
         return Counter()
-    tx.lock(Lock.BUDGET, {line.budget + _stored_share(line) for line in wanted})
     # What erased effects spent may be filed under the pseudonym of a share.
     towards = {line._replace(share=pseudonym(line.share)): line for line in wanted if line.share}
     read = {*wanted, *towards}

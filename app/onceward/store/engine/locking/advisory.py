@@ -84,11 +84,11 @@ def limiting(wait: Wait) -> str:
     return f"SET LOCAL lock_timeout = {wait.value}"
 
 
-def locking_names(kind: Lock, names: Collection[str]) -> str:
-    keys = sorted({key_of(kind, name) for name in names})
+def locking_names(kind: Lock, names: Collection[str], *, shared: bool = False) -> str:
+    keys, lock = sorted({key_of(kind, name) for name in names}), _SHARED if shared else _ALONE
     return (
         f"SELECT {_SHARED}({_SPACE}, {kind:d}); "
-        f"SELECT count({_ALONE}(key)) FROM unnest(ARRAY{keys}::bigint[]) AS key"
+        f"SELECT count({lock}(key)) FROM unnest(ARRAY{keys}::bigint[]) AS key"
     )
 
 

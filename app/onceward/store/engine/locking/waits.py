@@ -1,14 +1,18 @@
 """How long a transaction waits for each lock, and how it gives up."""
 
+from datetime import timedelta
 from enum import Enum
 
 from onceward.contract.problems import Unavailable
+
+COME_BACK_IN = timedelta(milliseconds=250)
+"""When a claim returns to the work that it left out because of a held lock."""
 
 
 class Wait(Enum):
     """The values are milliseconds."""
 
-    LEAST = 10
+    LEAST = 3
     """The transaction has met a held lock before, and leaves out whatever needs one if it can."""
     SHORT = 100
     """Other callers are waiting for the transaction, or for its thread."""
@@ -23,3 +27,7 @@ class Busy(Unavailable):
 
     def __init__(self) -> None:
         super().__init__("Other work holds a lock that this needs. Repeat the same request.")
+
+
+class Blocked(Busy):
+    """The lock was one that this work needs and other work may not, such as a budget's."""
