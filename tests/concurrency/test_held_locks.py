@@ -112,6 +112,16 @@ def test_where_it_has_not_a_send_waits_for_the_others_and_holds_up_no_claim(worl
     assert claimed(world) == ["ada"]
 
 
+def test_a_total_whose_row_is_held_stops_only_its_own_sends(world):
+    world.admit("ada")
+    world.admit("bob")
+    row = "SELECT FROM onceward_budget_lines WHERE share = 'ada' FOR UPDATE"
+    with writing(world.database_url, row):
+        assert claimed(world) == ["bob"]
+    world.clock.advance("1s")
+    assert claimed(world) == ["ada"]
+
+
 def test_a_send_that_finds_the_room_gone_under_its_lock_takes_turns(world, monkeypatch):
     world.admit("ada")
     answers = iter([True, False, False])

@@ -1,7 +1,6 @@
 """Puts a configuration in force, for every node at once."""
 
 from datetime import timedelta
-from functools import partial
 
 from onceward.catalog.catalog import Catalog
 from onceward.contract.values import EventData
@@ -21,12 +20,14 @@ from onceward.store.tables import TypeVersionRow
 
 def apply_in_steps(ledger: Ledger, actor: str, catalog: Catalog) -> bool:
     """`apply_config` for a store of any size. It holds writes back only for the switch."""
-    return in_steps(ledger, catalog, partial(ledger.run, apply_config, actor, catalog))
+    return in_steps(ledger, catalog, lambda count: ledger.run(apply_config, actor, catalog, count))
 
 
 def apply_at_start(ledger: Ledger, actor: str, catalog: Catalog, path: str) -> bool:
     """Says whether the file is in force now. If not, a later `config apply` stays in force."""
-    return in_steps(ledger, catalog, partial(ledger.run, _apply_if_changed, actor, catalog, path))
+    return in_steps(
+        ledger, catalog, lambda count: ledger.run(_apply_if_changed, actor, catalog, path, count)
+    )
 
 
 @governs

@@ -12,11 +12,12 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.limits import budgets, fitting
 from onceward.domain.limits.budgets import HELD, Draw, Funds, Line
+from onceward.domain.limits.windows import period_of
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.database import LostRace
 from onceward.store.engine.dialect import Lock
 from onceward.store.engine.locking.waits import COME_BACK_IN, Wait
-from onceward.store.queries.budgets import lock_name, slices, totals
+from onceward.store.queries.budgets import held_elsewhere, lock_name, slices, totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +112,14 @@ def postpone_blocked(uow: UnitOfWork, sends: Sequence[Draft]) -> list[Draft]:
     """Puts off the sends whose budgets another transaction keeps locked, and returns those."""
     if uow.tx.wait is not Wait.LEAST:
         return []
-    needs = {each: _lock_names(uow.draws(each.effect)) for each in sends if each.effect.held}
-    names = set[str]().union(*needs.values())
-    held = uow.tx.held_elsewhere(Lock.BUDGET, names) | uow.tx.held_elsewhere(Lock.SPENDING, names)
-    blocked = [draft for draft, needed in needs.items() if needed & held]
+    tx, holders = uow.tx, [draft for draft in sends if draft.effect.held]
+    if not (draws := _draws_of(uow, [draft.effect for draft in holders])):
+        return []
+    names = _lock_names(draws)
+    held = tx.held_elsewhere(Lock.BUDGET, names) | tx.held_elsewhere(Lock.SPENDING, names)
+    lines = {each.line(at) for each in draws for at in (HELD, period_of(each.budget, uow.now))}
+    held.update(map(lock_name, held_elsewhere(tx, lines)))
+    blocked = [draft for draft in holders if _lock_names(uow.draws(draft.effect)) & held]
     for draft in blocked:
         draft.postponed_until = draft.now + COME_BACK_IN
     return blocked

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, func, literal_column, select
 from onceward.domain.limits.budgets import HELD, Line, pseudonym
 from onceward.domain.limits.windows import SINCE
 from onceward.store.engine.database import AnyRow, Transaction
+from onceward.store.engine.dialect import Rows
 from onceward.store.engine.precompiled import Precompiled
 from onceward.store.tables import BudgetLineRow, table_of
 
@@ -60,6 +61,14 @@ def totals(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
     return found
 
 
+def held_elsewhere(tx: Transaction, wanted: Collection[Line]) -> set[Line]:
+    """Locks the rows of these lines that are free, and returns the lines that are not."""
+    keys = [_key_of(line) for line in wanted]
+    query = select(lines).where(*(column[name].in_({key[name] for key in keys}) for name in _KEY))
+    stored = _totals_in(tx.execute(query))
+    return stored.keys() - _totals_in(tx.execute(query.with_for_update(skip_locked=True))).keys()
+
+
 def slices(tx: Transaction, window: Line) -> Counter[str]:
     """The parts of a rolling window's total, by period."""
     names: list[str] = [window.share, pseudonym(window.share)] if window.share else [""]
@@ -87,7 +96,7 @@ def put(tx: Transaction, amounts: Mapping[Line, int]) -> None:
     tx.upsert(lines, _rows(amounts))
 
 
-def _rows(amounts: Mapping[Line, int]) -> list[dict[str, object]]:
+def _rows(amounts: Mapping[Line, int]) -> Rows:
     """They are sorted, so that two transactions cannot each hold a row that the other needs."""
     rows = (
         {**_key_of(line), "tenant": line.tenant, "amount": min(amount, _MOST)}

@@ -34,7 +34,7 @@ def lock_lease(tx: Transaction) -> Lease | None:
 
 def put_lease(tx: Transaction, owner: int) -> None:
     meters.put(tx, (_OWNER,), owner)
-    meters.put(tx, (_RENEWED_AT,), to_micros(tx.now))
+    meters.put(tx, (_RENEWED_AT,), to_micros(tx.now) or 0)
 
 
 def remove_lease(tx: Transaction) -> None:
