@@ -16,6 +16,7 @@ from onceward.contract.problems import Invalid
 from onceward.contract.tenants import Tenant
 from onceward.domain.admission import twins
 from onceward.domain.limits.facts import Limit
+from onceward.domain.limits.recent import BY_RESOURCE
 
 
 class Catalog:
@@ -38,6 +39,7 @@ class Catalog:
         # These also answer for a type that has left the catalog, since its effects remain.
         self.rules_for = cache(self._rules_for)
         self.grouping_rules_for = cache(self._grouping_rules_for)
+        self.recent_windows = cache(self._recent_windows)
         self.limits_on_facts = cache(self._limits_on_facts)
         self.budgets_for = cache(self._budgets_for)
         self.notifiers_for = cache(self._notifiers_for)
@@ -81,6 +83,15 @@ class Catalog:
 
     def _grouping_rules_for(self, type_name: str) -> Sequence[Rule]:
         return tuple(rule for rule in self.rules_for(type_name) if rule.has_per)
+
+    def _recent_windows(self, type_name: str) -> Mapping[str, set[timedelta | None]]:
+        """The windows over which the type's rules add up, by the `per` of their groups."""
+        windows: dict[str, set[timedelta | None]] = {}
+        for rule in self.rules_for(type_name):
+            if rule.reads_recent or rule.has_per:
+                per = rule.per_key if rule.has_per else BY_RESOURCE
+                windows.setdefault(per, set()).add(rule.window)
+        return windows
 
     def _limits_on_facts(self, type_name: str) -> Sequence[Limit]:
         limits: Sequence[Limit] = (*self.rules_for(type_name), *self.budgets_for(type_name))

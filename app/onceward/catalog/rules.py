@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from onceward.catalog.expressions.expression import Expression
 from onceward.catalog.expressions.templates import Text
-from onceward.catalog.expressions.variables import variables_of
+from onceward.catalog.expressions.variables import SharedVariables, variables_of
 from onceward.catalog.spec.base import short_hash
 from onceward.catalog.spec.config import BudgetSpec, RuleSpec
 from onceward.contract.currencies import Scale, stated_decimals
@@ -13,6 +13,7 @@ from onceward.contract.primitives import format_duration
 from onceward.contract.tenants import Tenant
 from onceward.contract.values import Requirement
 from onceward.contract.vocabulary import Window
+from onceward.domain.authority.policy import Memo
 from onceward.domain.effect.context import Context, Recent, Unevaluable
 from onceward.domain.limits import allowances
 from onceward.domain.limits.allowances import Allowance
@@ -46,10 +47,12 @@ class Rule:
         """Which group's effects `recent` adds up."""
         return self._per.text(variables_of(context, context.vars)) if self._per else ""
 
-    def applies(self, context: Context, recent: Recent | None) -> bool:
-        variables = variables_of(context, context.vars)
-        if recent:
-            variables["recent"] = {"amount": recent.amount, "count": recent.count}
+    def applies(self, context: Context, recent: Recent | None, memo: Memo | None = None) -> bool:
+        memo = {} if memo is None else memo
+        if (variables := memo.get(recent)) is None:
+            variables = memo[recent] = SharedVariables(variables_of(context, context.vars))
+            if recent:
+                variables["recent"] = {"amount": recent.amount, "count": recent.count}
         try:
             return self._when.holds(variables)
         except Unevaluable as fault:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from onceward.catalog.checks.cost_checks import too_costly
 from onceward.catalog.faults import Mistake, dotted
 from onceward.catalog.kinds import executors
 from onceward.catalog.notify import rates_on_callbacks
@@ -84,6 +85,7 @@ _CHECKS: tuple[Callable[[Config], Iterable[Mistake]], ...] = (
     _keys_that_lapse_too_soon,
     _reminders_that_come_too_late,
     _of_each_kind,
+    too_costly,
 )
 """Each gives the keys that it warns of, with what may go wrong and how to prevent it."""
 

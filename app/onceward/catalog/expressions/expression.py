@@ -1,24 +1,29 @@
 """CEL expressions, compiled once. They hold no state, so any thread may evaluate them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import cel
 
-from onceward.catalog.expressions import functions
-from onceward.catalog.expressions.references import Path, paths_in
-from onceward.catalog.expressions.variables import Record, Variables
+from onceward.catalog.expressions import cost, functions, rewriting, syntax
+from onceward.catalog.expressions.references import MACROS, Path, paths_in
+from onceward.catalog.expressions.variables import Record, SharedVariables, Variables
 from onceward.catalog.faults import suggest
 from onceward.contract.display import clipped
-from onceward.domain.effect.context import Unevaluable
+from onceward.domain.effect.context import TooCostly, Unevaluable
 
 _Selection = dict[str, "_Selection"]
 """The members to take from a map. Empty means all of it."""
 
 _SYNTAX_ERROR = re.compile(r"ERROR: <input>:\d+:(\d+): (?:Syntax error: )?(.*?)(?: expecting|\n|$)")
-_FAILED_FUNCTION = re.compile(r"(?:Function|Undefined variable or function:) '([\w.]+)'")
+_FAILED_FUNCTION = re.compile(r"(?:Function|Undefined variable or function:) '_?([\w.]+)'")
+_LOOP = re.compile(rf"\b(?:{'|'.join(sorted(MACROS))})\s*(?://.*\s*)*\(")
+_TOO_COSTLY = (
+    "it would cost more than an expression may, with lists or texts as long as these; "
+    "shorten them, or simplify the expression"
+)
 _LONGEST = 4000
 _SHOWN = 120
 
@@ -42,6 +47,14 @@ class Expression:
             for name, function in functions.ADDED.items()
             if name.rpartition(".")[2] in called
         }
+        self._on_a_scale = functions.ON_A_SCALE & self._functions.keys()
+        self.is_limited = bool(_LOOP.search(self.source) or called & cost.REPEATING)
+        """Any other expression costs about as much as reading its values, so it is not checked."""
+        self._rewritten: tuple[syntax.Node, rewriting.Rewriting] | None = None
+        if self.is_limited or "matches" in called:
+            self._rewrite()
+        self._inputs = repr((sorted(self.paths), sorted(self._functions), bool(self._rewritten)))
+        """Expressions that have this in common can be given the same `cel.Context`."""
         steps = tuple(self.source.split("."))
         self._plain_path = steps if self.paths == {steps} else None
 
@@ -53,10 +66,12 @@ class Expression:
         try:
             if self._plain_path:
                 return _whole(_follow(variables, self._plain_path))
-            # Handing a value to the library copies it, so it gets only what will be read.
-            selected = _select(variables, self._selection) if self._selection else {}
-            return self._program.execute(cel.Context(selected, self._functions_for(variables)))
-        except (KeyboardInterrupt, SystemExit):
+            if self.is_limited or type(variables) is not SharedVariables:
+                return self._program.execute(self._context(variables))
+            if (context := variables.converted.get(self._inputs)) is None:
+                context = variables.converted[self._inputs] = self._context(variables)
+            return self._program.execute(context)
+        except (KeyboardInterrupt, SystemExit, TooCostly):
             raise
         except BaseException as error:  # A panic in the library's Rust is no Exception.
             raise self.failure(self._reason(error)) from None
@@ -67,15 +82,38 @@ class Expression:
             raise self.failure(f"it gave {kind_of(value)}, where true or false is needed")
         return value
 
-    def failure(self, reason: str) -> Unevaluable:
-        return Unevaluable(f"{self.key}: cannot evaluate `{_shortened(self.source)}`: {reason}")
+    def is_too_costly(self, variables: Variables) -> bool:
+        return self._passes_limit(_select(variables, self._selection))
 
-    def _functions_for(self, variables: Variables) -> dict[str, Callable[..., Any]]:
-        on_a_scale = functions.ON_A_SCALE & self._functions.keys()
-        if not (on_a_scale and (scale := variables.get("scale"))):
-            return self._functions
-        bound = {name: partial(self._functions[name], scale=scale) for name in on_a_scale}
-        return self._functions | bound
+    def failure(self, reason: str, kind: type[Unevaluable] = Unevaluable) -> Unevaluable:
+        return kind(f"{self.key}: cannot evaluate `{_shortened(self.source)}`: {reason}")
+
+    def _rewrite(self) -> None:
+        try:
+            tree = syntax.parse(self.source)
+            rewritten = rewriting.Rewriting(tree)
+        except RecursionError:
+            raise Malformed("the expression is nested too deeply; simplify it") from None
+        except ValueError:
+            raise Malformed("CEL's messages are not supported; write a map") from None
+        self._rewritten, self._program = (tree, rewritten), _program_of(rewritten.source)
+
+    def _passes_limit(self, selected: Variables) -> bool:
+        if not (self.is_limited and self._rewritten):
+            return False
+        return not cost.is_within_limit(*self._rewritten, selected)
+
+    def _context(self, variables: Variables) -> cel.Context:
+        # Handing a value to the library copies it, so it gets only what will be read.
+        selected = _select(variables, self._selection)
+        given = self._functions
+        if self._on_a_scale and (scale := variables.get("scale")):
+            given = given | {name: partial(given[name], scale=scale) for name in self._on_a_scale}
+        if self._rewritten:
+            if self._passes_limit(selected):
+                raise self.failure(_TOO_COSTLY, TooCostly)
+            given = given | rewriting.helpers()
+        return cel.Context(selected, given)
 
     def _reason(self, error: BaseException) -> str:
         """Describes an error without the library's message, which may quote a sensitive value."""
@@ -115,6 +153,10 @@ def _compile(source: str) -> cel.Program:
         raise Malformed("the expression is empty; write one, such as params.amount")
     if len(source) > _LONGEST:
         raise Malformed(f"shorten the expression to {_LONGEST} characters, moving data into vars")
+    return _program_of(source)
+
+
+def _program_of(source: str) -> cel.Program:
     try:
         return cel.compile(source)
     except ValueError as error:
@@ -140,14 +182,15 @@ def _selection_of(paths: Iterable[Path]) -> _Selection:
 
 
 def _select(value: Any, selection: _Selection) -> Any:
-    if not selection or not isinstance(value, dict | Record):
-        return _whole(value)
+    if not (isinstance(value, dict) or type(value) is Record):
+        return value
     selected = {}
     for name, inner in selection.items():
         try:
-            selected[name] = _select(value[name], inner)
+            member = value[name]
         except KeyError:
             continue  # The expression may be asking whether it is there.
+        selected[name] = _select(member, inner) if inner else _whole(member)
     return selected
 
 

@@ -82,8 +82,9 @@ def recipients(mail: dict[str, Json]) -> list[str]:
 
 def _in_one_spelling(written: str) -> str:
     local, _, domain = written.rpartition("<")[2].strip().removesuffix(">").strip().rpartition("@")
-    with suppress(UnicodeError):
-        domain = idna.encode(domain, uts46=True).decode()
+    if not domain.isascii():
+        with suppress(UnicodeError):
+            domain = idna.encode(domain, uts46=True).decode()
     return f"{local}@{domain}".replace('"', "").replace("\\", "").casefold()
 
 
@@ -107,6 +108,9 @@ def _whole(amount: Json) -> int:
 
 ADDED: dict[str, Callable[..., Json]] = {
     **EXTENSIONS["strings"],
+    # The extension's own versions of these two go through the text one character at a time.
+    "lowerAscii": lambda text: text.encode().lower().decode(),
+    "upperAscii": lambda text: text.encode().upper().decode(),
     "get": get,
     "unix": unix,
     "money": money,

@@ -23,7 +23,7 @@ TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SIMPLE_STRING = re.compile(r"""(["'])([^"'\\]*)\1""")
-_MACROS = frozenset({"all", "exists", "exists_one", "existsOne", "filter", "map"})
+MACROS = frozenset({"all", "exists", "exists_one", "existsOne", "filter", "map"})
 _NOT_VARIABLES = frozenset(
     {
         *("true", "false", "null", "in", "strings"),
@@ -40,7 +40,7 @@ def paths_in(source: str) -> Iterator[Path]:
     bound: list[str | None] = []  # For each open parenthesis, the variable that a macro binds.
     for at, token in enumerate(tokens):
         if token == "(":
-            bound.append(tokens[at + 1] if tokens[at - 1] in _MACROS else None)
+            bound.append(tokens[at + 1] if tokens[at - 1] in MACROS else None)
         elif token == ")":
             bound.pop()
         elif (

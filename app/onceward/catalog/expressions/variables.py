@@ -12,6 +12,14 @@ from onceward.domain.effect.model import Effect
 Variables = Mapping[str, Any]
 
 
+class SharedVariables(dict[str, Any]):
+    """Variables that no longer change, so expressions that read the same need convert it once."""
+
+    def __init__(self, variables: Variables) -> None:
+        super().__init__(variables)
+        self.converted: dict[str, Any] = {}
+
+
 class Record(Mapping[str, Any]):
     """A map whose members are read from an object on demand."""
 

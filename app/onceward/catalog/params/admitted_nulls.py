@@ -1,13 +1,12 @@
 """Tells a null that a proposal gave from one by which an expression says "leave this out"."""
 
 import re
-from contextlib import suppress
 
 from onceward.catalog.expressions.expression import Expression
 from onceward.catalog.expressions.variables import Variables
 from onceward.catalog.params.schemas import Shape
 from onceward.contract.primitives import Json
-from onceward.domain.effect.context import Unevaluable
+from onceward.domain.effect.context import TooCostly, Unevaluable
 
 # Admission refuses a NUL, so no parameter can have this value.
 _MARK = "\0null"
@@ -27,8 +26,12 @@ class AdmittedNulls:
             return False
         marked = _marked(variables["params"], self._shape)
         if marked != variables["params"]:
-            with suppress(Unevaluable):
+            try:
                 return bool(expression.evaluate({**variables, "params": marked}) == _MARK)
+            except TooCostly:  # Leaving the null out would change the call.
+                raise
+            except Unevaluable:
+                return False
         return False
 
 

@@ -147,6 +147,10 @@ class Shape:
         return self.others is not None or self.is_free_form
 
     @property
+    def most_items(self) -> int | None:
+        return min(map(int, self._stated("maxItems")), default=None)
+
+    @property
     def choices(self) -> list[Json]:
         """The values that it lists, if any."""
         return [

@@ -1,19 +1,22 @@
 """Whether the configured and built-in rules deny an effect, and which approvals they ask for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from onceward.contract.values import Requirement
 from onceward.domain.effect.context import Context, Recent, Unevaluable
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
 from onceward.domain.limits import recent
-from onceward.domain.limits.recent import Neighbour, Split
+from onceward.domain.limits.recent import NeighboursOf, Split
 
 REJECTION_LASTS = timedelta(hours=24)
+
+Memo = dict[Recent | None, Any]
+"""What the rules of one decision keep for each other, so that they prepare their variables once."""
 
 
 class BuiltIn(StrEnum):
@@ -38,7 +41,7 @@ class Rule(Split, Protocol):
     def has_per(self) -> bool: ...
     @property
     def window(self) -> timedelta | None: ...
-    def applies(self, context: Context, recent: Recent | None) -> bool: ...
+    def applies(self, context: Context, recent: Recent | None, memo: Memo) -> bool: ...
 
 
 class Rejection(NamedTuple):
@@ -72,22 +75,22 @@ def evaluate(
     context: Context,
     settings: TypeSettings,
     rules: Sequence[Rule],
-    neighbours: Sequence[Neighbour],
+    neighbours_of: NeighboursOf,
     rejections: Sequence[Rejection],
-    groups: Mapping[str, Sequence[Neighbour]],
 ) -> PolicyDecision:
-    """`neighbours` share its resource. `groups` has the members of the groups that a `per` names.
-
-    A rule on facts that have not been read is left out. `authorization` makes the effect wait.
-    """
+    """A rule on facts that have not been read is left out. `authorization` makes it wait."""
     if context.effect.is_notification:
         return PolicyDecision()
-    requirements = []
+    requirements, memo = [], Memo()
+    totals: dict[tuple[str, timedelta | None], Recent | None] = {}
     for rule in rules:
         if rule.facts and context.effect.facts is None:
             continue
         try:
-            if not rule.applies(context, _recent(rule, context, neighbours, groups)):
+            total = None
+            if rule.reads_recent and not (total := totals.get((rule.per_key, rule.window))):
+                total = totals[rule.per_key, rule.window] = _recent(rule, context, neighbours_of)
+            if not rule.applies(context, total, memo):
                 continue
         except Unevaluable as fault:
             message = f"The rule {rule.name} could not be evaluated, so it denies: {fault}"
@@ -109,17 +112,11 @@ def evaluate(
     return PolicyDecision(requirements=tuple(requirements), rejected_at=last_rejection)
 
 
-def _recent(
-    rule: Rule,
-    context: Context,
-    neighbours: Sequence[Neighbour],
-    groups: Mapping[str, Sequence[Neighbour]],
-) -> Recent | None:
-    if not rule.reads_recent:
+def _recent(rule: Rule, context: Context, neighbours_of: NeighboursOf) -> Recent | None:
+    if rule.has_per:
+        recent.require_affordable(rule, context)
+    if not (counted := recent.counted_in(rule if rule.has_per else None, context)):
         return None
-    if rule.has_per and (place := recent.membership(rule, context)):
-        own = Neighbour.of(context.effect, place.joined_at)
-        counted = place.group, recent.unplaced(rule, context.effect).group
-        members = [each for group in counted for each in groups.get(group, ())]
-        return recent.total(own, members, rule.window)
-    return recent.total(Neighbour.of(context.effect), neighbours, rule.window)
+    own, groups = counted
+    neighbours = [each for group in groups for each in neighbours_of(group, own, rule.window)]
+    return recent.total(own, neighbours, rule.window)

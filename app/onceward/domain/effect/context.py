@@ -43,3 +43,7 @@ class Description:
 
 class Unevaluable(Exception):
     """An expression or template could not be evaluated. The message names it and says why."""
+
+
+class TooCostly(Unevaluable):
+    """An expression was not run, because it would cost too much with the values that it reads."""

@@ -12,7 +12,7 @@ from onceward.contract.tenants import Tenant
 from onceward.domain.effect import identity
 from onceward.domain.effect.context import Context, Unevaluable
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import windows
+from onceward.domain.limits import recent, windows
 from onceward.domain.limits.allowances import COUNT, Allowance
 from onceward.domain.limits.raises import Raise
 from onceward.domain.limits.windows import period_of
@@ -102,7 +102,9 @@ def require_shares(context: Context, budgets: Iterable[Budget]) -> None:
         if budget.has_per and _amount_for(budget, effect) is not None:
             if fault := budget.allowance(context.tenant).fault:
                 raise Invalid.at("tenant", f"the budget {budget.name} sets it no limit: {fault}")
-            if not budget.facts:
+            if budget.facts:
+                recent.require_affordable(budget, context)
+            else:
                 share_of(context, budget, strict=True)
 
 

@@ -5,15 +5,16 @@ An effect joins under the group's lock, at a time after every other member's. So
 the second counts the first, and the first is not held up by the second.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
 
 from onceward.contract.currencies import rescaled
 from onceward.domain.effect import identity
-from onceward.domain.effect.context import Context, Recent, Unevaluable
+from onceward.domain.effect.context import Context, Recent, TooCostly, Unevaluable
 from onceward.domain.effect.model import Effect
 
+BY_RESOURCE = ""
 NO_VALUE = ""
 """Effects whose `per` gives nothing count together, so that a missing value escapes no limit."""
 
@@ -29,13 +30,14 @@ class Split(Protocol):
 
 
 class Neighbour(NamedTuple):
-    """A member of a group that has not closed as not happened."""
+    """A member of a group that has not closed as not happened, or the sum of several."""
 
     id: str
     joined_at: datetime
     unit: str | None
     amount: int
     decimals: int | None
+    members: int = 1
 
     @classmethod
     def of(cls, effect: Effect, joined_at: datetime | None = None) -> "Neighbour":
@@ -53,11 +55,37 @@ class Membership(NamedTuple):
     joined_at: datetime
 
 
+class Group(NamedTuple):
+    type: str
+    per: str
+    """The hash of a rule's `per`, or `BY_RESOURCE`."""
+    name: str
+    """The hash of the resource, or a membership's `group`."""
+
+    @classmethod
+    def on_resource_of(cls, effect: Effect) -> "Group":
+        return cls(effect.type, BY_RESOURCE, effect.resource_hash)
+
+
+NeighboursOf = Callable[[Group, Neighbour, timedelta | None], Sequence[Neighbour]]
+"""Gives enough of a group for one member's `total` over a window."""
+
+
 def value_of(split: Split, context: Context) -> str:
     try:
         return split.share(context)
     except Unevaluable:
         return NO_VALUE
+
+
+def require_affordable(split: Split, context: Context) -> None:
+    """Raises `TooCostly`, so that padding a list cannot move an effect to the group of no value."""
+    try:
+        split.share(context)
+    except TooCostly:
+        raise
+    except Unevaluable:
+        return
 
 
 def membership(split: Split, context: Context) -> Membership | None:
@@ -88,6 +116,18 @@ def filing(split: Split, context: Context, declared: frozenset[str]) -> Membersh
     return membership(split, context)
 
 
+def counted_in(split: Split | None, context: Context) -> tuple[Neighbour, list[Group]] | None:
+    """The effect as a member, and the groups that it adds up. Its own group is the first."""
+    effect = context.effect
+    if split is None:
+        return Neighbour.of(effect), [Group.on_resource_of(effect)]
+    if not (place := membership(split, context)):
+        return None
+    names = place.group, unplaced(split, effect).group
+    groups = [Group(effect.type, split.per_key, name) for name in names]
+    return Neighbour.of(effect, place.joined_at), groups
+
+
 def horizon(windows: Iterable[tuple[datetime, timedelta | None]]) -> datetime | None:
     """The earliest start of some windows, each given by its end and length. None is no bound."""
     starts = [end - length if length else None for end, length in windows]
@@ -96,15 +136,13 @@ def horizon(windows: Iterable[tuple[datetime, timedelta | None]]) -> datetime | 
 
 def total(own: Neighbour, neighbours: Sequence[Neighbour], window: timedelta | None) -> Recent:
     since = own.joined_at - window if window else None
-    amounts = [
-        rescaled(other.amount, own.unit or "", other.decimals, own.decimals)
-        for other in neighbours
-        if other.id != own.id
-        and other.unit == own.unit
-        and (other.joined_at, other.id) < (own.joined_at, own.id)
-        and (since is None or other.joined_at > since)
-    ]
-    return Recent(amount=own.amount + sum(amounts), count=1 + len(amounts))
+    own_id, own_time, own_unit, amount, own_decimals, count = own
+    for id, joined_at, unit, charged, decimals, members in neighbours:
+        is_earlier = joined_at < own_time or (joined_at == own_time and id < own_id)
+        if is_earlier and id != own_id and unit == own_unit and (not since or joined_at > since):
+            amount += rescaled(charged, unit or "", decimals, own_decimals)
+            count += members
+    return Recent(amount, count)
 
 
 def joining_time(effect: Effect, neighbours: Iterable[Neighbour], now: datetime) -> datetime:

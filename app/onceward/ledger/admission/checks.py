@@ -10,7 +10,7 @@ from onceward.domain.admission.dependencies import After
 from onceward.domain.admission.twins import add_present_hash, needs_hash
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import facts, recent
+from onceward.domain.limits import facts
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.authority import AuthorityLoader
 from onceward.ledger.loaders.budget_totals import BudgetTotals
@@ -41,8 +41,7 @@ class AdmissionChecks:
         if draft.original.version:
             facts.start_over(effect)
             self._budgets.release_hold(draft)
-        neighbours = self._authority.neighbours_of(effect)
-        effect.admitted_at = recent.joining_time(effect, neighbours, draft.now)
+        effect.admitted_at = self._authority.neighbours.joining_time(draft)
         effect.dependency_amended = dependencies.any_amended(after)
         authority = self._authority.of(draft, after)
         others = Lookalikes(self._rivals.of(effect), self.twins.counting_against(effect))
@@ -50,7 +49,7 @@ class AdmissionChecks:
 
     def add(self, draft: Draft) -> None:
         """Lets the rest of the batch see an admitted draft."""
-        self._authority.add(draft.effect)
+        self._authority.neighbours.add(draft)
         self._rivals.add(draft.effect)
         self.twins.add(draft.effect)
         self._budgets.add(draft)

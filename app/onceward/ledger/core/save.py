@@ -9,7 +9,7 @@ from onceward.domain.effect import history
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.history import Entry
 from onceward.domain.limits.budgets import Line
-from onceward.ledger.core import notifications, reminder_waits
+from onceward.ledger.core import notifications, reminder_waits, tallying
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships, quotas
 from onceward.ledger.loaders.budget_totals import add_change_in_usage
@@ -25,7 +25,8 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
     with_new_fixed_fields, closed_or_reopened, twin_hashes = [], [], []
     usage = Counter[Line]()
     drafts = list(drafts)
-    for draft in drafts + notifications.caused_by(uow, drafts):
+    with_notifications = drafts + notifications.caused_by(uow, drafts)
+    for draft in with_notifications:
         effect, before = draft.recorded, draft.original
         revision = _revise(uow, draft, entries)
         (changed if before.version else new).append(revision)
@@ -41,7 +42,7 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
     effects.store(tx, new, changed)
     effects.refile(tx, with_new_fixed_fields)
     twins.add(tx, twin_hashes)
-    memberships.file_changes(uow, drafts)
+    refiled = memberships.file_changes(uow, drafts)
     events.append(tx, entries)
     reminder_waits.follow(uow, drafts)
     queues.link(tx, {each.effect.id: each.effect.after.values() for each in new})
@@ -49,6 +50,7 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
         uow.wakeups.alarm_in = timedelta(0)
     budgets.add(tx, usage)
     quotas.follow(uow, drafts)
+    tallying.follow(uow, with_notifications, refiled)
 
 
 def _revise(uow: UnitOfWork, draft: Draft, entries: list[Entry]) -> Revision:

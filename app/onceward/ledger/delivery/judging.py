@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from onceward.domain.admission import checks
 from onceward.domain.effect.draft import Draft
-from onceward.domain.limits import facts, recent
+from onceward.domain.limits import facts
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.isolation import isolating
 from onceward.ledger.loaders.authority import AuthorityLoader
@@ -27,15 +27,14 @@ def judge_new_facts(uow: UnitOfWork, drafts: Iterable[Draft], sends: Collection[
     for draft in uow.time_budget.all_of(due):
         with isolating(draft):
             effect = draft.effect
-            neighbours = authority.memberships.neighbours_of(effect)
-            facts.take_place(effect, recent.joining_time(effect, neighbours, draft.now))
+            facts.take_place(effect, authority.neighbours.joining_time(draft, on_resource=False))
             budgets.release_hold(draft)
             checks.judge_on_facts(
                 draft, authority.of(draft, after.of(effect)), budgets.funds_for(draft)
             )
             budgets.take_hold(draft)
             if not effect.state.closed:
-                authority.memberships.add(effect)
+                authority.neighbours.add(draft, on_resource=False)
     return {effect.id for effect in wanted}
 
 

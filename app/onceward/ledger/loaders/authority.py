@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from onceward.domain.admission.dependencies import After
@@ -11,11 +12,9 @@ from onceward.domain.authority.authorization import Authority
 from onceward.domain.authority.policy import Rejection
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import recent
-from onceward.domain.limits.recent import Neighbour
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.dependencies import dependencies_of
-from onceward.ledger.loaders.memberships import Memberships
+from onceward.ledger.loaders.neighbours import Neighbours
 from onceward.store.queries import effects, runs
 from onceward.store.queries.effects import Place
 
@@ -23,26 +22,15 @@ from onceward.store.queries.effects import Place
 @dataclass(frozen=True, slots=True)
 class AuthorityLoader:
     _uow: UnitOfWork
-    _neighbours: defaultdict[Place, list[Neighbour]]
     _rejections: defaultdict[Place, list[Rejection]]
-    memberships: Memberships
+    neighbours: Neighbours
 
     @classmethod
     def load(cls, uow: UnitOfWork, wanted: Sequence[Effect], *, joining: bool = False) -> Self:
-        """Reads neighbours only for rules that use `recent`, and only within their windows."""
         uow.tenants.load(effect.tenant for effect in wanted)
-        counting = [
-            (effect, rule)
-            for effect in wanted
-            for rule in uow.catalog.rules_for(effect.type)
-            if rule.reads_recent and not rule.has_per
-        ]
-        counted = {place_of(effect) for effect, _ in counting}
-        since = recent.horizon((effect.admitted_at, rule.window) for effect, rule in counting)
-        neighbours = effects.neighbours(uow.tx, counted, since)
         places = set(map(place_of, wanted))
         rejections = effects.rejections(uow.tx, places, uow.now - policy.REJECTION_LASTS)
-        return cls(uow, neighbours, rejections, Memberships.load(uow, wanted, joining=joining))
+        return cls(uow, rejections, Neighbours(uow, wanted, joining=joining))
 
     def of(self, draft: Draft, after: After) -> Authority:
         uow, effect, place = self._uow, draft.effect, place_of(draft.effect)
@@ -50,21 +38,12 @@ class AuthorityLoader:
             uow.context(effect, after),
             draft.settings,
             uow.catalog.rules_for(effect.type),
-            self._neighbours[place],
+            partial(self.neighbours.around, draft.original),
             self._rejections[place],
-            self.memberships.by_group,
         )
         epoch, undone = self._run_epoch(draft), self._undone(draft)
         limits, tenant = uow.limits_on_facts(effect), uow.tenants.get(effect.tenant)
         return Authority(uow.principals, decision, epoch, undone, limits, tenant)
-
-    def neighbours_of(self, effect: Effect) -> Sequence[Neighbour]:
-        return [*self._neighbours[place_of(effect)], *self.memberships.neighbours_of(effect)]
-
-    def add(self, effect: Effect) -> None:
-        """Lets the rest of the batch count this effect in `recent`."""
-        self._neighbours[place_of(effect)].append(Neighbour.of(effect))
-        self.memberships.add(effect)
 
     def _run_epoch(self, draft: Draft) -> int | None:
         effect = draft.effect

@@ -1,65 +1,44 @@
-"""The groups that rules with a `per` put effects in: reading them, and keeping them filed."""
+"""Keeps effects filed in the groups that rules with a `per` put them in."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Self
 
 from onceward.catalog.catalog import Catalog
 from onceward.catalog.rules import Rule
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import recent
-from onceward.domain.limits.recent import Membership, Neighbour
+from onceward.domain.limits import recent, tallies
+from onceward.domain.limits.recent import Membership
+from onceward.domain.limits.tallies import Move
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.engine.dialect import Lock
 from onceward.store.queries import memberships
 from onceward.store.queries.history import past
 
 _PLACING_FIELDS = frozenset({"digest", "facts", "admitted_at", "facts_judged_at"})
 
 
-@dataclass(frozen=True, slots=True)
-class Memberships:
-    _uow: UnitOfWork
-    by_group: defaultdict[str, list[Neighbour]]
-
-    @classmethod
-    def load(cls, uow: UnitOfWork, wanted: Sequence[Effect], *, joining: bool) -> Self:
-        """Effects that are `joining` lock their groups. Others count only earlier members."""
-        placed = [
-            (effect, rule, place)
-            for effect in wanted
-            for rule, place in _places(uow, uow.catalog, effect)
-            if place
-        ]
-        groups = {place.group for _, _, place in placed}
-        if joining:
-            uow.tx.lock(Lock.RECENT, groups)
-        groups |= {recent.unplaced(rule, effect).group for effect, rule, _ in placed}
-        since = recent.horizon((place.joined_at, rule.window) for _, rule, place in placed)
-        return cls(uow, memberships.members(uow.tx, groups, since))
-
-    def neighbours_of(self, effect: Effect) -> Iterator[Neighbour]:
-        for rule, place in _places(self._uow, self._uow.catalog, effect):
-            if place:
-                yield from self.by_group[place.group]
-                yield from self.by_group[recent.unplaced(rule, effect).group]
-
-    def add(self, effect: Effect) -> None:
-        """Lets the rest of the batch count this effect, once in each of its groups."""
-        for place in {place for _, place in _places(self._uow, self._uow.catalog, effect) if place}:
-            others = [each for each in self.by_group[place.group] if each.id != effect.id]
-            self.by_group[place.group] = [*others, Neighbour.of(effect, place.joined_at)]
-
-
-def file_changes(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
-    moved = [
-        draft.recorded
+def file_changes(uow: UnitOfWork, drafts: Iterable[Draft]) -> list[Move]:
+    changed = [
+        draft
         for draft in drafts
-        if uow.catalog.grouping_rules_for(draft.effect.type) and _may_have_moved(draft)
+        if uow.catalog.grouping_rules_for(draft.effect.type) and _may_have_changed(draft)
     ]
-    file_stored(uow, uow.catalog, moved)
+    before = past.filed_groups(
+        uow.tx, [each.effect.id for each in changed if each.original.version]
+    )
+    after = _file(uow, uow.catalog, [each.recorded for each in changed])
+    moves: list[Move] = []
+    for draft in changed:
+        id = draft.effect.id
+        for per in {rule.per_key for rule in uow.catalog.grouping_rules_for(draft.effect.type)}:
+            old = before[id].get(per)
+            new = after.get((id, per), old)
+            moves += tallies.moves(per, (draft.original, old), (draft.recorded, new))
+    return moves
+
+
+def file_stored(uow: UnitOfWork, catalog: Catalog, stored: Sequence[Effect]) -> None:
+    """Files effects under each `per` that is new in the catalog, and so has no tallies yet."""
+    _file(uow, catalog, stored, except_in=uow.catalog)
 
 
 def types_with_new_rules(uow: UnitOfWork, catalog: Catalog, types: Iterable[str]) -> list[str]:
@@ -71,26 +50,31 @@ def types_with_new_rules(uow: UnitOfWork, catalog: Catalog, types: Iterable[str]
     return [name for name in types if pers(catalog, name) - pers(uow.catalog, name)]
 
 
-def _may_have_moved(draft: Draft) -> bool:
-    """One that comes to count again may have been passed over when its rule was added."""
-    is_revived = draft.original.closed_as_not_happened and not draft.recorded.closed_as_not_happened
-    return is_revived or any(change.fields & _PLACING_FIELDS for change in draft.changes)
-
-
-def file_stored(uow: UnitOfWork, catalog: Catalog, changed: Sequence[Effect]) -> None:
-    """An erased effect stays where it was filed, since nothing else tells its group any longer."""
-    kept = past.filed_groups(uow.tx, [effect.id for effect in changed if effect.erased])
-    places = {
-        (effect.id, rule.per_key): place
-        for effect in changed
-        for rule, place in _places(uow, catalog, effect)
-        if rule.per_key not in kept[effect.id]
-    }
-    memberships.file(uow.tx, places)
-
-
-def _places(
+def places(
     uow: UnitOfWork, catalog: Catalog, effect: Effect
 ) -> Iterator[tuple[Rule, Membership | None]]:
     for rule in () if effect.is_notification else catalog.grouping_rules_for(effect.type):
         yield rule, recent.filing(rule, uow.context(effect), uow.type_of(effect).settings.facts)
+
+
+def _may_have_changed(draft: Draft) -> bool:
+    """One that comes to count again may have been passed over when its rule was added."""
+    if draft.original.closed_as_not_happened != draft.recorded.closed_as_not_happened:
+        return True
+    return any(change.fields & _PLACING_FIELDS for change in draft.changes)
+
+
+def _file(
+    uow: UnitOfWork, catalog: Catalog, changed: Sequence[Effect], except_in: Catalog | None = None
+) -> dict[tuple[str, str], Membership | None]:
+    """An erased effect stays where it was filed, since nothing else tells its group any longer."""
+    kept = past.filed_groups(uow.tx, [effect.id for effect in changed if effect.erased])
+    filed = {
+        (effect.id, rule.per_key): place
+        for effect in changed
+        for rule, place in places(uow, catalog, effect)
+        if rule.per_key not in kept[effect.id]
+        and not (except_in and rule.per_key in except_in.recent_windows(effect.type))
+    }
+    memberships.file(uow.tx, filed)
+    return filed

@@ -1,7 +1,7 @@
 """Puts each past proposal through the checks of an admission, under the new configuration."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -162,7 +162,11 @@ class Judge:
             everyone = [*neighbours, *(each for members in groups.values() for each in members)]
             effect.admitted_at = recent.joining_time(effect, everyone, now)
         rejections = totals.rejections(effect)
-        decision = policy.evaluate(context, settings, rules, neighbours, rejections, groups)
+
+        def members(group: recent.Group, *_: object) -> Sequence[recent.Neighbour]:
+            return groups.get(group.name, ()) if group.per else neighbours
+
+        decision = policy.evaluate(context, settings, rules, members, rejections)
         # Scopes and tenants are no part of a configuration, so they stop nothing here.
         tenants = (effect.tenant,) if effect.tenant else ()
         principals = {

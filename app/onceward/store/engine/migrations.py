@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 VERSION_TABLE = "onceward_schema_version"
-LATEST_VERSION = "0016"
+LATEST_VERSION = "0017"
 """Knowing it spares every start the loading of the migrations. A test keeps it true."""
 
 _ONE_AT_A_TIME = threading.Lock()  # Alembic keeps the running migration in a global.

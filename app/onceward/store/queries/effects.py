@@ -18,7 +18,6 @@ from onceward.domain.delivery.schedule import Plan, Queue
 from onceward.domain.effect import history, identity
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.type_settings import TypeSettings
-from onceward.domain.limits.recent import Neighbour
 from onceward.domain.tenants.accounts import Account
 from onceward.domain.views import advice, situations
 from onceward.domain.views.effect_view import key_lapses_at
@@ -70,17 +69,6 @@ _LOCKING = {
     _BY_ID: Precompiled(_WITH_ID.with_for_update()),
     _BY_REF: Precompiled(_WITH_REF.with_for_update()),
 }
-_NEIGHBOURS = Precompiled(
-    select(
-        *(column.type, column.resource_hash, column.id, column.admitted_at),
-        *(column.unit, column.amount, column.decimals),
-    ).where(
-        column.resource_hash.in_(_wanted),
-        column.type.in_(bindparam("types", expanding=True)),
-        column.admitted_at > bindparam("since"),
-        column.counts,
-    )
-)
 _REJECTIONS = Precompiled(
     select(column.type, column.resource_hash, column.rejection_hashes, func.max(column.rejected_at))
     .where(column.resource_hash.in_(_wanted), column.rejected_at.is_not(None))
@@ -110,18 +98,6 @@ def decode(tx: Transaction, id: str, document: str) -> Effect:
     except ValidationError:
         log.error("unreadable row, rebuilt from its events", effect=id)
         return history.rebuild(events.of_stream(tx, id), configs.timeline(tx).at_position)
-
-
-def neighbours(
-    tx: Transaction, places: Collection[Place], since: datetime | None
-) -> defaultdict[Place, list[Neighbour]]:
-    found = defaultdict[Place, list[Neighbour]](list)
-    if places:
-        types, hashes = map(set, zip(*places, strict=True))
-        wanted = {"types": list(types), "wanted": list(hashes), "since": to_micros(since) or 0}
-        for type, resource, id, admitted_at, *charge in tx.execute(_NEIGHBOURS, wanted).all():
-            found[type, resource].append(Neighbour(id, from_micros(admitted_at), *charge))
-    return found
 
 
 def rejections(

@@ -1,39 +1,17 @@
 """The index by which a rule's `per` finds the effects that `recent` adds up."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from datetime import datetime
+from collections.abc import Mapping
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import delete
 
-from onceward.domain.limits.recent import Membership, Neighbour
+from onceward.domain.limits.recent import Membership
 from onceward.store.engine.database import Transaction
-from onceward.store.queries.effects import column
 from onceward.store.tables import MembershipRow, table_of
-from onceward.store.times import from_micros, to_micros
+from onceward.store.times import to_micros
 
 memberships = table_of(MembershipRow)
 own = memberships.c
-
-_MEMBERS = select(
-    own.group_hash, own.effect, own.joined_at, column.unit, column.amount, column.decimals
-).where(
-    own.group_hash.in_(bindparam("groups", expanding=True)),
-    own.joined_at > bindparam("since"),
-    own.effect == column.id,
-    column.counts,
-)
-
-
-def members(
-    tx: Transaction, groups: Collection[str], since: datetime | None
-) -> defaultdict[str, list[Neighbour]]:
-    found = defaultdict[str, list[Neighbour]](list)
-    if groups:
-        wanted = {"groups": list(groups), "since": to_micros(since) or 0}
-        for group, id, joined_at, *charge in tx.execute(_MEMBERS, wanted).all():
-            found[group].append(Neighbour(id, from_micros(joined_at), *charge))
-    return found
 
 
 def file(tx: Transaction, places: Mapping[tuple[str, str], Membership | None]) -> None:

@@ -40,6 +40,7 @@ from onceward.store.tables.effects import (
     MembershipRow,
     RunRow,
     SearchTextRow,
+    TallyRow,
     TwinRow,
 )
 from onceward.store.tables.people import (
@@ -89,6 +90,7 @@ __all__ = [
     "ServiceRow",
     "SessionRow",
     "SlackMessageRow",
+    "TallyRow",
     "TenantRow",
     "ThrottleRow",
     "TicketRow",

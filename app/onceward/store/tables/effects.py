@@ -217,6 +217,22 @@ class MembershipRow(Row, table=True):
     joined_at: int = big_integer()
 
 
+class TallyRow(Row, table=True):
+    """A block of a large group, as `domain/limits/tallies.py` describes. It is only a cache."""
+
+    __tablename__ = "onceward_tallies"
+    __table_args__ = (Index("onceward_tallies_group", "group_key", "since"),)
+
+    id: str = Field(primary_key=True)
+    """The group's key and the block's number."""
+    group_key: str
+    type: str
+    per: str
+    since: int = big_integer()
+    until: int = big_integer()
+    sums: str = long_text()
+
+
 class RunRow(Row, table=True):
     __tablename__ = "onceward_runs"
 
