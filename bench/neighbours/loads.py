@@ -38,7 +38,7 @@ async def slow_rule(scene: Scene) -> None:
     pause = {"type": CIRCULAR_TYPE, "reason": "They are to fall due together."}
     paused = await scene.staff.insist(201, "POST", "/v1/pauses", pause)
     async with scene.watched():
-        for length in (1000, 300, 100):
+        for length in (1000, 100, 50):
             addresses = [f"user{n}@example.com" for n in range(scene.lab.scaled(length))]
             for _ in range(16):
                 await scene.noisy.propose(proposal(CIRCULAR_TYPE, to=addresses))

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from bench import store
 from bench.job import Scenario
@@ -19,6 +20,8 @@ PATIENCE_SECONDS = 20
 """The bystander gives up after this long."""
 PAUSE_SECONDS = 0.05
 BUSY_CUSTOMER = "busy"
+REAL_EFFECTS = 8
+"""With these the service adds the copies to its running totals, as it would have when they came."""
 JUST_NOW = store.Past(timedelta(minutes=50), timedelta(minutes=1), keeps_resource=True)
 
 
@@ -77,9 +80,11 @@ class Scene:
 
     async def fill_busy_resource(self, effects: int) -> None:
         """Puts effects of one cent on the busy customer, and checks that `recent` counts them."""
-        original = await self.noisy.until_verified(proposal(customer=BUSY_CUSTOMER, amount=1))
-        await self.copy(original, max(1, effects - 1), JUST_NOW)
-        just_over = proposal(customer=BUSY_CUSTOMER, amount=RULE_LIMIT - effects + 1)
+        busy, copies = partial(proposal, customer=BUSY_CUSTOMER), max(1, effects - REAL_EFFECTS)
+        await self.copy(await self.noisy.until_verified(busy(amount=1)), copies, JUST_NOW)
+        for _ in range(REAL_EFFECTS - 1):
+            await self.noisy.until_verified(busy(amount=1))
+        just_over = busy(amount=RULE_LIMIT - copies - REAL_EFFECTS + 1)
         decision = await self.noisy.insist(200, "POST", "/v1/effects/check", just_over)
         if decision["state"] != "pending":
             raise RuntimeError(f"`recent` does not count the copies: {decision['explanation']}")
