@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from contextlib import ExitStack
 
+from onceward import Client
 from onceward.domain.effect import history
 from onceward.store.engine.dialect import Access
 from onceward.store.queries import effects
@@ -45,11 +46,16 @@ class Rig:
         billing = {"timeout": timeout, "concurrency": CONCURRENCY, "breaker": False}
         self.live.configure(types=TYPES, billing=billing)
 
-    def load(self, each):
+    def agent_at(self, server):
+        return self._stack.enter_context(Client(server.url, token=self.live.token("agent")))
+
+    def load(self, each, agent=None):
         """Proposes this many of each type, every one for a customer of its own."""
         numbers = itertools.islice(self._numbers, each)
         batch = [proposal(f"{type}-{number}", type=type) for number in numbers for type in TYPES]
-        self.proposed |= {effect.id: effect for effect in self.agent.propose_batch(batch)}
+        self.proposed |= {
+            effect.id: effect for effect in (agent or self.agent).propose_batch(batch)
+        }
 
     def effects(self):
         return list(self.agent.list_effects())
@@ -81,6 +87,14 @@ class Rig:
             return Counter(each.kind for id in self.proposed for each in events.of_stream(tx, id))
 
         return self.live.service.database.transact(Access.READ, count)
+
+    def attempted_at_admission(self):
+        stored = self.live.service.database.transact(
+            Access.READ, lambda tx: effects.by_id(tx, self.proposed)
+        )
+        return sum(
+            bool(each.attempts) and each.attempts[0].at == each.created_at for each, _ in stored
+        )
 
     def _check_histories(self, tx):
         for effect, _ in effects.by_id(tx, self.proposed):

@@ -16,14 +16,14 @@ from tests.support.programs import require
 pytestmark = pytest.mark.slow
 
 
-def load_until_in_flight(rig):
+def load_until_in_flight(rig, agent=None):
     """Returns amid the work, once a credit is made whose answer waits for the returned event."""
     answer = threading.Event()
     rig.provider.default = Reply(delay=0.03)
     midway = [f"{type}-{len(rig.proposed) // len(TYPES) + 5}" for type in TYPES]
     for customer in midway:
         rig.provider.script(customer, Reply(hold=answer))
-    rig.load(each=20)
+    rig.load(each=20, agent=agent)
     eventually(lambda: all(map(rig.provider.received, midway)))
     return answer
 
@@ -37,6 +37,28 @@ def test_repeated_kills_repeat_nothing_and_lose_nothing(rig):
     rig.fleet.dispatch()
     rig.judge()
     assert rig.event_kinds()["lease_expired"] >= 3
+
+
+def test_kills_of_the_node_that_admits_and_calls_repeat_nothing_and_lose_nothing(rig):
+    """The first kill comes while the calls are in flight, and the second as soon as it can."""
+    answer = threading.Event()
+    rig.provider.default = Reply(hold=answer)
+    first = rig.fleet.serve().started()
+    rig.load(each=CONCURRENCY // len(TYPES), agent=rig.agent_at(first))
+    eventually(lambda: len(rig.provider.requests) == CONCURRENCY)
+    first.kill()
+    answer.set()
+    assert rig.attempted_at_admission() == CONCURRENCY
+
+    second = rig.fleet.serve().started()
+    rig.await_rest()
+    rig.provider.default = Reply(delay=0.03)
+    rig.load(each=CONCURRENCY, agent=rig.agent_at(second))
+    second.kill()
+    assert rig.attempted_at_admission() == 2 * CONCURRENCY
+    rig.fleet.dispatch()
+    rig.judge()
+    assert rig.event_kinds()["lease_expired"] >= CONCURRENCY
 
 
 def freeze_between_transactions(process, database_url):
@@ -75,13 +97,14 @@ def test_work_resumes_unaided_after_postgresql_crashes(provider, tmp_path):
         nodes = [rig.fleet.dispatch(), rig.fleet.serve()]
         for node in nodes:
             node.started()
-        for mode in ("immediate", "fast"):
-            answer = load_until_in_flight(rig)
+        for mode, agent in (("immediate", rig.agent_at(nodes[1])), ("fast", None)):
+            answer = load_until_in_flight(rig, agent)
             cluster.stop(mode)
             answer.set()
             eventually(lambda: all("database unavailable" in node.log for node in nodes))
             cluster.start()
         rig.judge()
+        assert rig.attempted_at_admission()
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")

@@ -20,7 +20,7 @@ from tests.simulation.checks.promises import require
 
 class Checker:
     def __init__(self, run):
-        self._run, self._judged = run, []
+        self._run, self._judged, self._begun = run, [], []
 
     # What the provider sees
 
@@ -47,7 +47,9 @@ class Checker:
             self._judged.append(intent)
         owners.check_decision(run, intent, before)
         if before and len(row["attempts"]) > len(before["attempts"]):
-            self._attempted(intent, before)
+            self._attempted(intent, spends=before["held"])
+        elif not before and row["attempts"]:
+            self._begun.append(intent)  # It is judged once its admission has been noted.
         if row["erased"] and not before["erased"]:
             erasure.check_erased(run, intent, before)
             run.tally["erased on request" if run.erasing else "erased by retention"] += 1
@@ -77,10 +79,15 @@ class Checker:
             owners.join(self._run, intent, intent.known.owner)
         if anew:
             repeats.check_rivals_at_admission(self._run, intent)
-        if intent.row["held"]:
+        if intent.row["held"] or intent in self._begun:
             budgets.check_limits(self._run, intent, counting_held=True)
+        if intent in self._begun:
+            self._begun.remove(intent)
+            self._attempted(intent, spends=True)
+            intent.is_attempted_at_admission = True
+            self._run.tally["attempted at admission"] += 1
 
-    def _attempted(self, intent, before):
+    def _attempted(self, intent, *, spends):
         owners.check_known(self._run, intent, "was attempted")
         authority.check_attempt(self._run, intent)
         tenants.check_attempt(self._run, intent)
@@ -89,13 +96,14 @@ class Checker:
         repeats.check_resend(self._run, intent)
         repeats.check_rivals_at_attempt(self._run, intent)
         twins.check_attempt(self._run, intent)
-        if before["held"]:
+        if spends:
             budgets.check_limits(self._run, intent, counting_held=False)
             owners.check_budget(self._run, intent, counting_held=False)
 
     # Once the faults have stopped and nothing is left to do
 
     def at_rest(self):
+        assert not self._begun, "an attempt at admission was never judged"
         for intent in self._run.admitted():
             outcomes.check_ending(intent)
             outcomes.check_last_word(self._run, intent)

@@ -1,22 +1,25 @@
 """Dispatchers that do what the real duties do, and crash or stall between any two steps."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from datetime import timedelta
 from random import Random
 
 from onceward.contract.problems import Unavailable
 from onceward.domain.delivery.calls import Finding, Observation
 from onceward.domain.delivery.schedule import Operation
+from onceward.ledger.admission.propose import propose
 from onceward.ledger.core.use_case import governs_uncached
-from onceward.ledger.delivery.claim import claim
+from onceward.ledger.delivery.call_slots import CallSlots
+from onceward.ledger.delivery.claim import fill
 from onceward.ledger.delivery.jobs import perform
 from onceward.ledger.delivery.record import record
 from onceward.ledger.delivery.sweep import sweep
 from onceward.ledger.loaders import pacers
 from onceward.store.queries import lines
+from tests.simulation.checks.promises import require
 from tests.simulation.scheduler import sleep, wait_for
 
+FIRST_PROMPT_SEED = 2_000
+"""From here on, most proposals reach a node that dispatches, and may be attempted at admission."""
 FIRST_CROWDED_SEED = 10_000
 """From here on, some seeds put every queue in the lines and take them out again."""
 
@@ -26,11 +29,10 @@ def set_crowded(uow, crowded):
     lines.set_crowded(uow.tx, crowded)
 
 
-@dataclass
 class Process:
-    name: str
-    busy: Counter = field(default_factory=Counter)
-    alive: bool = True
+    def __init__(self, name):
+        self.name, self.alive, self.handed_over = name, True, []
+        self.slots = CallSlots(lambda jobs, _: self.handed_over.extend(jobs), lambda _: True)
 
 
 class Alarm:
@@ -70,6 +72,16 @@ class Dispatchers:
         self._sweeps = Alarm(run, self._sweep)
         is_crowded_at_times = run.seed >= FIRST_CROWDED_SEED and run.seed % 7 < 3
         self._crowds = Random(f"crowds {run.seed}") if is_crowded_at_times else None
+        self._balancer = Random(f"balancer {run.seed}")
+
+    def propose(self, request):
+        """Gives the result of one proposal, at whichever node it reaches."""
+        if not self._run.is_prompt or self._balancer.random() < 0.15:
+            return self._run.commit(propose, [request], shaky=True)[0]
+        process = self._balancer.choice(self._processes)
+        return self._commit_at(process, propose, [request._replace(slots=process.slots)], shaky=3)[
+            0
+        ]
 
     def _sweep(self):
         if self._crowds and self._crowds.random() < 0.5:
@@ -84,17 +96,26 @@ class Dispatchers:
         self._sweeps.set(news.alarm_in)
 
     def _claim(self):
-        run, process = self._run, self._random.choice(self._processes)
-        claimed = run.commit(claim, process.busy, shaky=True)
-        for job in claimed.jobs:
-            process.busy[job.slot] += 1
-            if job.operation is Operation.SEND:
-                run.scheduler.signal(f"attempt for {run.intent_of(job.context.effect.id).name}")
-            run.scheduler.spawn(self._carry_out(process, job, run.scheduler.now))
+        process = self._random.choice(self._processes)
+        claimed, _ = self._commit_at(process, fill, process.slots, None)
         return claimed.again_in
 
-    async def _carry_out(self, process, job, began):
-        run, slot = self._run, job.slot
+    def _commit_at(self, process, use_case, *args, shaky=True):
+        """The process makes every call that it is handed, however the transaction has ended."""
+        run = self._run
+        try:
+            return run.commit(use_case, *args, shaky=shaky)
+        finally:
+            jobs, process.handed_over = process.handed_over, []
+            for job in jobs:
+                intent = run.intent_of(job.context.effect.id)
+                require(intent, "no call without a record", None, "an unstored effect was called")
+                if job.operation is Operation.SEND:
+                    run.scheduler.signal(f"attempt for {intent.name}")
+                run.scheduler.spawn(self._carry_out(process, job, run.scheduler.now))
+
+    async def _carry_out(self, process, booked, began):
+        run, job = self._run, booked
         intent = run.intent_of(job.context.effect.id)
         while job and await self._survives(process, intent, f"before its {job.operation}"):
             age = (run.scheduler.now - began).total_seconds()
@@ -102,7 +123,7 @@ class Dispatchers:
             if not await self._survives(process, intent, f"after its {job.operation}"):
                 break
             job, began = await self._record(process, intent, report)
-        process.busy[slot] -= 1
+        process.slots.release([booked])
 
     async def _record(self, process, intent, report):
         run, news = self._run, report.answer
@@ -127,6 +148,8 @@ class Dispatchers:
         if process.alive and run.fault(0.08):
             run.note(process.name, f"crashes {moment} for {intent.name}")
             run.tally["crash"] += 1
+            is_uncalled = intent.is_attempted_at_admission and not intent.requests
+            run.tally["crash between an admission and its call"] += is_uncalled
             process.alive = False
             self._processes[self._processes.index(process)] = Process(process.name)
         elif process.alive and run.fault(0.2):

@@ -49,6 +49,7 @@ class Intent:
     memo: str | None = None
     row: dict | None = None
     """The effect as last committed: the only field here that is Onceward's word."""
+    is_attempted_at_admission: bool = False
     closed_at: float = inf
     """When the row was last seen to enter a closed state."""
 

@@ -4,9 +4,11 @@ import asyncio
 import json
 import traceback
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
+from unittest.mock import patch
 
 from onceward.contract.problems import OncewardError, Unavailable
 from onceward.domain.effect import history
@@ -17,7 +19,7 @@ from onceward.store.queries import effects
 from onceward.store.queries.history import events
 from tests.simulation.checker import Checker
 from tests.simulation.checks.promises import CLOSED, Violation, require
-from tests.simulation.dispatchers import Dispatchers
+from tests.simulation.dispatchers import FIRST_PROMPT_SEED, Dispatchers
 from tests.simulation.facts import name_of
 from tests.simulation.owners import Owners
 from tests.simulation.people.crowd import People
@@ -89,7 +91,7 @@ class Run:
         self.owners, self.commits = Owners(self), 0
         self.tool_server = ToolServer(self)
         self._workers = Workers(self)
-        self._dispatchers, self._people = Dispatchers(self), People(self)
+        self.dispatchers, self._people = Dispatchers(self), People(self)
 
     @property
     def seconds(self):
@@ -98,6 +100,10 @@ class Run:
     @property
     def calm(self):
         return self.seconds >= self.calm_at
+
+    @property
+    def is_prompt(self):
+        return self.seed >= FIRST_PROMPT_SEED
 
     def fault(self, chance):
         return not self.calm and self.random.random() < chance * self._severity
@@ -134,8 +140,11 @@ class Run:
         return self._ledger.run(use_case, *args)
 
     def commit(self, use_case, *args, shaky=False):
-        """Runs a use case, and shows the checker what it stored. A `shaky` commit may fail."""
-        fails, seems_to_fail = (shaky and self.fault(0.04) for _ in range(2))
+        """Runs a use case, and shows the checker what it stored. A `shaky` commit may fail.
+
+        A number for `shaky` makes that so many times as likely.
+        """
+        fails, seems_to_fail = (shaky and self.fault(0.04 * shaky) for _ in range(2))
         stored = []
 
         def keep(uow):
@@ -156,17 +165,25 @@ class Run:
             return result
 
         try:
-            result = self._ledger.run(UseCase(use_case.access, work))
+            with self._losing_the_answer(use_case) if seems_to_fail else nullcontext():
+                return self._ledger.run(UseCase(use_case.access, work))
         finally:
             for rows, wakeups in stored[-1:]:
                 self._witness(rows)
-                self._dispatchers.hear(wakeups)
+                self.dispatchers.hear(wakeups)
                 self._workers.hear(wakeups)
-        if seems_to_fail:
+
+    def _losing_the_answer(self, use_case):
+        transact = self.database.transact
+
+        def commit_and_fail(*args):
+            if isinstance((committed := transact(*args)).result, OncewardError):
+                return committed
             self.note("database", f"commits a {use_case.work.__name__}, and seems not to")
             self.tally["commit seemed to fail"] += 1
             raise Unavailable("The connection broke.")
-        return result
+
+        return patch.object(self.database, "transact", commit_and_fail)
 
     def _witness(self, rows):
         changed, moved = [], []

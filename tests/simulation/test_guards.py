@@ -25,7 +25,8 @@ from onceward.executors.mcp import transport
 from onceward.executors.mcp.answer import McpAnswer
 from onceward.executors.mcp.pins import pin_of
 from onceward.ledger.admin import recount
-from onceward.ledger.admission import twin_search
+from onceward.ledger.admission import first_attempts, twin_search
+from onceward.ledger.core.ending import Ending
 from onceward.ledger.steps import compensate
 from onceward.store.queries import tickets
 from tests.simulation.checks.tenants import PROMISE as OWN_ACCOUNT
@@ -266,6 +267,14 @@ def a_compensation_follows_its_tenant(patch):
     patch.setattr(compensate, "require_same_account", lambda *_: None)
 
 
+def a_failed_commit_hands_over_its_calls(patch):
+    patch.setattr(Ending, "fail", Ending.commit)
+
+
+def an_attempt_at_admission_ignores_pacings(patch):
+    patch.setattr(first_attempts, "_is_unpaced", lambda *_: True)
+
+
 # Each search starts at a seed that catches the fault. It goes on if a change has moved that seed.
 GUARDS = (
     (keys_last_for_ever, "no unsafe repeat", RECOVERY, 132),
@@ -306,6 +315,8 @@ GUARDS = (
     (one_rendering_serves_every_tenant, OWN_ACCOUNT, TENANTS, 351),
     (a_disabled_tenant_is_still_served, "authority is current", TENANTS, 351),
     (a_compensation_follows_its_tenant, OWN_ACCOUNT, TENANTS, 461),
+    (a_failed_commit_hands_over_its_calls, "no call without a record", RECOVERY, 2035),
+    (an_attempt_at_admission_ignores_pacings, "the pace is kept", TASKS, 2161),
 )
 
 

@@ -7,20 +7,22 @@ import pytest
 
 from onceward.catalog.loading.load import parse_catalog
 from tests.simulation import configuration, rules
-from tests.simulation.dispatchers import FIRST_CROWDED_SEED
+from tests.simulation.dispatchers import FIRST_CROWDED_SEED, FIRST_PROMPT_SEED
 from tests.simulation.rig import open_rig, single_use_rig
 from tests.simulation.run import simulate
 from tests.simulation.themes import TENANTS, THEMES, seeds_of
 
 _EACH_THEME = list({theme.name: theme for theme in THEMES}.values())
 CROWDED = range(FIRST_CROWDED_SEED, FIRST_CROWDED_SEED + 21)
-SEEDS = (*range(242), 269, *seeds_of(TENANTS, range(600)), *CROWDED)
+PROMPT = range(FIRST_PROMPT_SEED, FIRST_PROMPT_SEED + 50)
+SEEDS = (*range(242), 269, *seeds_of(TENANTS, range(600)), *PROMPT, *CROWDED)
 """269 is the first seed in which a reworded repeat is refused."""
-POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 400))) for theme in _EACH_THEME]
+POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 400))) for theme in _EACH_THEME] + [*PROMPT[:3]]
 _COUNT_FOR_A_WINDOW = ("verified", "rejected by an approver", "cancelled by an operator")
 _NEVER_COUNT = ("failed", "expired", "cancelled", "rejected")
 SITUATIONS = (
     *("crash", "stall", "commit failed", "commit seemed to fail", "late answer"),
+    *("attempted at admission", "crash between an admission and its call"),
     *("resent under a key", "resent at least once", "resent by an operator", "stored 500 replayed"),
     *("cause absent", "cause key_lapsed", "cause lookup_inconclusive", "cause attempts_exhausted"),
     *("cause contradicted", "cause evidence_failed", "cause evidence_overdue", "cause expired"),

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
@@ -13,25 +12,31 @@ from onceward.contract.problems import Unavailable
 from onceward.dispatch.duty import Duty
 from onceward.dispatch.preparing import Preparer
 from onceward.dispatch.quarantine import singly_on_failure
-from onceward.domain.delivery.slots import Pool, Slot
+from onceward.domain.delivery.slots import Pool
 from onceward.executors.provider_client import ProviderClient
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.wakeups import Wakeups
-from onceward.ledger.delivery.claim import claim
+from onceward.ledger.delivery.call_slots import CallSlots
+from onceward.ledger.delivery.claim import fill
 from onceward.ledger.delivery.jobs import Job, Report
 from onceward.ledger.delivery.record import record
 from onceward.monitoring.calls import perform_and_measure
 from onceward.store.engine.fair_queue import Sender
 
 RECORD_AGAIN_SECONDS = 0.25
+AWAIT_COMMIT_SECONDS = 0.005
 
 log = structlog.get_logger()
 
 
 class Caller(Duty):
-    """The duty that calls providers. Each call is a task of its own."""
+    """The duty that calls providers. Each call is a task of its own.
+
+    Jobs come from its own claims and, once it has begun, from this node's admissions.
+    """
 
     name = "caller"
+    _loop: asyncio.AbstractEventLoop
 
     def __init__(
         self,
@@ -39,9 +44,10 @@ class Caller(Duty):
         provider_client: ProviderClient,
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
+        """`monotonic` spaces the tries to make an account ready."""
         super().__init__()
-        self._ledger, self._provider_client, self._monotonic = ledger, provider_client, monotonic
-        self._busy = Counter[Slot]()
+        self._ledger, self._provider_client = ledger, provider_client
+        self._slots = CallSlots(self._hand_over, provider_client.is_ready)
         self._full_pools = frozenset[Pool]()
         self._in_flight: dict[asyncio.Task[None], Job] = {}
         self._preparer = Preparer(ledger, provider_client, monotonic, self.wake)
@@ -49,7 +55,11 @@ class Caller(Duty):
         self._tally = ledger.wakeup_bus.tally
         ledger.wakeup_bus.listeners.append(self._on_wakeups)
 
+    def begin(self) -> None:
+        self._loop, self._ledger.call_slots = asyncio.get_running_loop(), self._slots
+
     async def run_once(self) -> timedelta:
+        self._loop = asyncio.get_running_loop()
         again_in = await singly_on_failure(self._ledger, self._claim)
         # With every slot taken a claim writes nothing, so it would not notice a full disk.
         if self._unrecorded:
@@ -57,22 +67,16 @@ class Caller(Duty):
         return again_in
 
     async def _claim(self, only: str | None) -> timedelta:
-        began, busy = self._monotonic(), self._busy.copy()
-        claimed = await self._ledger.call_unthrottled(
-            claim, busy, only, self._provider_client.is_ready
-        )
+        claimed, held = await self._ledger.call_unthrottled(fill, self._slots, only)
         for account, unready in claimed.unready.items():
             self._preparer.start(account, unready)
-        freed_meanwhile = {slot.pool for slot in busy - self._busy}
+        freed_meanwhile = {slot.pool for slot in held - self._slots.held()}
         self._full_pools = claimed.full_pools
-        for job in claimed.jobs:
-            self._preparer.clear_fault(job)
-            self._busy[job.slot] += 1
-            self._in_flight[asyncio.create_task(self._carry_out(job, began))] = job
         return timedelta(0) if self._full_pools & freed_meanwhile else claimed.again_in
 
     def abandon(self) -> None:
         """A provider that is still starting will get no call from this node."""
+        self._slots.close()
         self._preparer.cancel()
 
     async def finish(self) -> None:
@@ -80,6 +84,8 @@ class Caller(Duty):
 
         A call that is still unanswered then is cancelled, and left to recovery.
         """
+        while self._slots.held().total() > len(self._in_flight):  # noqa: ASYNC110
+            await asyncio.sleep(AWAIT_COMMIT_SECONDS)  # An admission has booked, and is committing.
         await self._preparer.finish()
         if self._in_flight:
             longest = max(job.lease for job in self._in_flight.values())
@@ -87,13 +93,23 @@ class Caller(Duty):
         for task in self._in_flight:
             task.cancel()
 
+    def _hand_over(self, jobs: Sequence[Job], began: float) -> None:
+        """It runs on the transaction's thread, so a call is made even if its proposer has left."""
+        self._loop.call_soon_threadsafe(self._start, jobs, began)
+
+    def _start(self, jobs: Sequence[Job], began: float) -> None:
+        for job in jobs:
+            self._in_flight[asyncio.create_task(self._carry_out(job, began))] = job
+            if self._slots.is_open:
+                self._preparer.clear_fault(job)
+
     async def _carry_out(self, claimed: Job, began: float) -> None:
         """A job keeps its slot until its answer is stored, so a database outage stops new calls."""
         job: Job | None = claimed
         try:
             while job:
                 report = await perform_and_measure(
-                    self._tally, self._provider_client, job, self._monotonic() - began
+                    self._tally, self._provider_client, job, time.monotonic() - began
                 )
                 job, began = await self._record(report)
         except Exception:
@@ -115,7 +131,7 @@ class Caller(Duty):
             self._unrecorded -= 1
 
     async def _try_to_record(self, report: Report) -> tuple[Job | None, float]:
-        began = self._monotonic()
+        began = time.monotonic()
         effect = report.job.context.effect
         sender = Sender(effect.tenant, effect.principal)
         [following] = await self._ledger.batched(record, [report], sender)
@@ -124,11 +140,8 @@ class Caller(Duty):
     def _release(self, job: Job) -> None:
         if task := asyncio.current_task():
             del self._in_flight[task]
-        slot = job.slot
-        self._busy[slot] -= 1
-        if not self._busy[slot]:
-            del self._busy[slot]
-        if slot.pool in self._full_pools:
+        self._slots.release([job])
+        if job.slot.pool in self._full_pools:
             self.wake()
 
     def _on_wakeups(self, wakeups: Wakeups) -> None:

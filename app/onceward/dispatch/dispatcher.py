@@ -77,6 +77,7 @@ class Dispatcher:
             duty.wake()
 
     async def _supervise(self, duty: Duty) -> None:
+        duty.begin()
         while not self._stopping.is_set():
             try:
                 await duty.rest(await self._run(duty))

@@ -16,6 +16,9 @@ class Duty(ABC):
         """How many runs have succeeded."""
         self._woken = asyncio.Event()
 
+    def begin(self) -> None:  # noqa: B027
+        """Runs once, before the first run."""
+
     @abstractmethod
     async def run_once(self) -> timedelta:
         """Does what is due now, and says how soon there may be more."""

@@ -1,11 +1,12 @@
 """Agents propose, singly or in a run that another instance takes over, and change their minds."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from onceward.contract import requests
-from onceward.contract.problems import DuplicateIntent, Fenced, OncewardError
+from onceward.contract.problems import DuplicateIntent, Fenced, OncewardError, Unavailable
 from onceward.ledger.admission import runs
-from onceward.ledger.admission.propose import ProposalRequest, propose
+from onceward.ledger.admission.propose import ProposalRequest
 from tests.simulation import rules
 from tests.simulation.checks import repeats
 from tests.simulation.checks.promises import require
@@ -43,9 +44,7 @@ class Agents(Actor):
         if intent.proposal and intent.agent not in self._authority.disabled:
             self._run.note(intent.agent, f"replays {intent.name}")
             before = intent.row
-            [result] = self._until_answered(
-                propose, [ProposalRequest(AS[intent.agent], intent.proposal)]
-            )
+            result = self._send(intent.agent, intent.proposal)
             same = not isinstance(result, OncewardError) and intent.row["id"] == before["id"]
             require(same, "a key names one effect", intent, f"was replayed as {result}")
             self._run.tally["erased key replayed"] += before["erased"]
@@ -53,10 +52,13 @@ class Agents(Actor):
     async def cancel(self, intent):
         self._cancel(intent.agent, intent)
 
+    def _send(self, agent, proposal):
+        while True:
+            with suppress(Unavailable):
+                return self._run.dispatchers.propose(ProposalRequest(AS[agent], proposal))
+
     def _offer(self, intent):
-        [result] = self._until_answered(
-            propose, [ProposalRequest(AS[intent.agent], self._word(intent))]
-        )
+        result = self._send(intent.agent, self._word(intent))
         if not isinstance(result, OncewardError):
             self._admitted(intent, anew=True, lasts=intent.proposal.expires_in.total_seconds())
             return
@@ -140,7 +142,8 @@ class Agents(Actor):
     def _word(self, intent):
         """Gives the intent its proposal, and makes it known to the run."""
         run, random = self._run, self._random
-        not_before = run.scheduler.now + timedelta(seconds=random.choice((0, 0, 20, 35)))
+        delay = random.choice((0, 0, 20, 35) + (0, 0, 0) * run.is_prompt)
+        not_before = run.scheduler.now + timedelta(seconds=delay)
         intent.not_before = (not_before - START).total_seconds()
         intent.proposal = requests.Proposal(
             type=intent.kind.name,

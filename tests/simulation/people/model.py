@@ -6,7 +6,7 @@ from datetime import timedelta
 from onceward.contract import requests
 from onceward.contract.problems import DuplicateIntent, OncewardError, Unavailable
 from onceward.contract.tasks import TaskContext
-from onceward.ledger.admission.propose import ProposalRequest, propose
+from onceward.ledger.admission.propose import ProposalRequest
 from tests.simulation import rules
 from tests.simulation.checks import repeats, twins
 from tests.simulation.checks.promises import require
@@ -79,7 +79,7 @@ class Model(Actor):
         else:
             request = self._word(intent, confined)
         try:
-            [result] = run.commit(propose, [request], shaky=True)
+            result = run.dispatchers.propose(request)
         except Unavailable:
             result = None
             self._later(1, self._ask, wish)

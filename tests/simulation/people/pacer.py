@@ -18,6 +18,8 @@ class PacingOperator(Actor):
         for _ in range(5):
             self._later(0, propose)
         self._later(12, self._resume, pause.id)
+        for wait in (13, 14, 22) if self._run.is_prompt else ():
+            self._later(wait, propose)
 
     async def _resume(self, pause_id):
         run, random = self._run, self._random

@@ -14,12 +14,14 @@ from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.tenants import streams
 from onceward.ledger.admission import intake, twin_search
 from onceward.ledger.admission.checks import AdmissionChecks
+from onceward.ledger.admission.first_attempts import begin_first_attempts
 from onceward.ledger.admission.intake import KnownEffects, Submission
 from onceward.ledger.core import journal
 from onceward.ledger.core.save import save
 from onceward.ledger.core.time_budget import TimeBudget
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import or_refusal, unless_refused
+from onceward.ledger.delivery.call_slots import CallSlots
 from onceward.ledger.loaders.quotas import Quotas
 from onceward.store.engine.database import LostRace
 from onceward.store.queries import effects
@@ -27,6 +29,7 @@ from onceward.store.queries import effects
 
 class Admitted(NamedTuple):
     effect: Effect
+    """As it was admitted, even if the draft goes on to its first attempt."""
     draft: Draft | None = None
     """What there is to store. A replay has nothing."""
     is_twin: bool = False
@@ -55,11 +58,15 @@ def admit(uow: UnitOfWork, submissions: Sequence[Submission]) -> list[Result]:
 
 
 def admit_some(
-    uow: UnitOfWork, submissions: Sequence[Submission], time: TimeBudget
+    uow: UnitOfWork,
+    submissions: Sequence[Submission],
+    time: TimeBudget,
+    slots: CallSlots | None = None,
 ) -> list[Result]:
     """Decides the first proposal, and as many more as there is time for.
 
     It goes in order, and each proposal sees those before it. Nothing is stored until `store`.
+    With a dispatcher's `slots`, effects that can go at once have their first attempts begun.
     """
     uow.tenants.load(each.proposal.tenant for each in submissions)
 
@@ -82,14 +89,17 @@ def admit_some(
     _read_keys(uow, submissions, refs, known)
 
     # 6. Decide.
-    return [
+    results = [
         or_refusal(_decide, uow, submission, draft, known, checks, quotas)
         for submission, draft in time.some_of(zip(submissions, drafts, strict=False))
     ]
+    if slots:
+        begin_first_attempts(uow, _new_drafts(results), checks, slots)
+    return results
 
 
 def store(uow: UnitOfWork, results: Sequence[Result]) -> None:
-    save(uow, [each.draft for each in results if isinstance(each, Admitted) and each.draft])
+    save(uow, _new_drafts(results))
 
 
 def record_refusals(
@@ -101,6 +111,10 @@ def record_refusals(
         if isinstance(result, OncewardError) and not isinstance(result, OverQuota)
     ]
     journal.write(uow, *notes)
+
+
+def _new_drafts(results: Sequence[Result]) -> list[Draft]:
+    return [each.draft for each in results if isinstance(each, Admitted) and each.draft]
 
 
 def _own_ref(uow: UnitOfWork, submission: Submission) -> str:

@@ -1,19 +1,22 @@
 """Loads what the checks of an admission need, and runs them. The rules are in the domain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from onceward.domain.admission import checks, dependencies
 from onceward.domain.admission.checks import Lookalikes
 from onceward.domain.admission.dependencies import After
 from onceward.domain.admission.twins import add_present_hash, needs_hash
+from onceward.domain.authority.authorization import Authority
 from onceward.domain.effect.draft import Draft
-from onceward.domain.effect.model import Effect
+from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.limits import facts
 from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.delivery.sending import Sender
 from onceward.ledger.loaders.authority import AuthorityLoader
 from onceward.ledger.loaders.budget_totals import BudgetTotals
+from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.ledger.loaders.rivals import Rivals
 from onceward.ledger.loaders.twins import Search, Twins
 from onceward.store.engine.dialect import Lock
@@ -25,6 +28,7 @@ class AdmissionChecks:
     _rivals: Rivals
     _budgets: BudgetTotals
     twins: Twins
+    _found: dict[Draft, Authority] = field(default_factory=dict)
 
     @classmethod
     def lock_and_load(cls, uow: UnitOfWork, wanted: Sequence[Effect], twins: Twins) -> Self:
@@ -43,7 +47,7 @@ class AdmissionChecks:
             self._budgets.release_hold(draft)
         effect.admitted_at = self._authority.neighbours.joining_time(draft)
         effect.dependency_amended = dependencies.any_amended(after)
-        authority = self._authority.of(draft, after)
+        authority = self._found[draft] = self._authority.of(draft, after)
         others = Lookalikes(self._rivals.of(effect), self.twins.counting_against(effect))
         checks.admit(draft, authority, others, self._budgets.funds_for(draft), is_confined)
 
@@ -53,6 +57,21 @@ class AdmissionChecks:
         self._rivals.add(draft.effect)
         self.twins.add(draft.effect)
         self._budgets.add(draft)
+
+    def sender(self, uow: UnitOfWork, admitted: Sequence[Draft]) -> Sender:
+        """For attempts in this same transaction, where all that admission found is still true.
+
+        Admit no more afterwards, since the totals go on counting as held what the attempts spend.
+        """
+        return Sender(
+            uow,
+            Dependencies.load(uow, (draft.effect for draft in admitted)),
+            lambda draft, _: self._found[draft],
+            self._rivals,
+            self.twins,
+            self._budgets,
+            SERVICE,
+        )
 
 
 def admit_again(uow: UnitOfWork, draft: Draft, after: After) -> None:

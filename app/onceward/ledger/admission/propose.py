@@ -16,6 +16,7 @@ from onceward.ledger.admission.preparing import prepare
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import or_refusal, reads, unless_refused, writes
+from onceward.ledger.delivery.call_slots import CallSlots
 from onceward.ledger.loaders.budget_totals import budgets_of
 from onceward.process import traces
 
@@ -26,6 +27,8 @@ class ProposalRequest(NamedTuple):
     traceparent: str | None = None
     is_from_gateway: bool = False
     prepared: Prepared | None = None
+    slots: CallSlots | None = None
+    """Those of this node's dispatcher, if it has one. A batch uses its first request's."""
 
 
 class Proposed(NamedTuple):
@@ -39,7 +42,7 @@ def propose(uow: UnitOfWork, requests: Sequence[ProposalRequest]) -> list[Propos
     submitted = [or_refusal(_submission, uow, each) for each in requests]
     positions = [at for at, each in enumerate(submitted) if isinstance(each, Submission)]
     submissions = [each for each in submitted if isinstance(each, Submission)]
-    results = admit_some(uow, submissions, uow.time_budget)
+    results = admit_some(uow, submissions, uow.time_budget, requests[0].slots)
     if (decided := len(results)) < len(submissions):
         submitted, submissions = submitted[: positions[decided]], submissions[:decided]
     store(uow, results)
@@ -65,7 +68,7 @@ async def propose_many(
     ledger.require_room(propose, len(proposals), sender)  # A flood is refused before it is read.
     each_prepared, trace = await prepare(ledger, credential, proposals), traces.of_request.get()
     requests = [
-        ProposalRequest(credential, proposal, trace, is_from_gateway, prepared)
+        ProposalRequest(credential, proposal, trace, is_from_gateway, prepared, ledger.call_slots)
         for proposal, prepared in zip(proposals, each_prepared, strict=True)
     ]
     results = await ledger.batched(propose, requests, sender)

@@ -6,9 +6,11 @@ from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 from onceward.contract.problems import OncewardError
 from onceward.domain.authority.principals import Credential
+from onceward.ledger.core.ending import Ending
 from onceward.ledger.core.unit_of_work import Environment, UnitOfWork
 from onceward.ledger.core.use_case import UseCase, or_refusal, unless_refused
 from onceward.ledger.core.wakeups import WakeupBus
+from onceward.ledger.delivery.call_slots import CallSlots
 from onceward.store.engine.database import Database, Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.engine.fair_queue import ANYONE, Sender
@@ -32,6 +34,8 @@ class Ledger:
         self.wakeup_bus, self.registry = WakeupBus(), environment.registry
         self.background = Threads(1, "onceward-prepare")
         """For work that needs no transaction, and is too large for the event loop."""
+        self.call_slots: CallSlots | None = None
+        """The slots of this node's dispatcher, once it runs."""
         self._database, self._environment = database, environment
         self._batchers: dict[object, Batches[Any, Any]] = {}
 
@@ -48,7 +52,8 @@ class Ledger:
         lanes, work = self._database.lanes, self._transaction(use_case, *args, **kwargs)
         if use_case.access is Access.GOVERN:
             trial = partial(
-                self._database.try_out, lambda tx: use_case.work(self._open(tx), *args, **kwargs)
+                self._database.try_out,
+                lambda tx: use_case.work(self._open(tx, Ending()), *args, **kwargs),
             )
             await lanes.trials.run_if_room(trial, sender)
         return self._finish(await lanes.run(use_case.access, work, sender))
@@ -92,14 +97,15 @@ class Ledger:
         work = self._transaction(use_case, items)
         return self._finish(await self._database.lanes.run_once(use_case.access, work, wait))
 
-    def _open(self, tx: Transaction) -> UnitOfWork:
-        return UnitOfWork(tx, self._environment, self._environment.registry.snapshot(tx))
+    def _open(self, tx: Transaction, ending: Ending) -> UnitOfWork:
+        return UnitOfWork(tx, self._environment, self.registry.snapshot(tx), ending)
 
     def _transaction(
         self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs
     ) -> Callable[[Wait], _Committed[T]]:
-        def work(tx: Transaction) -> _Committed[T]:
-            uow = self._open(tx)
+        def work(ending: Ending, tx: Transaction) -> _Committed[T]:
+            ending.fail()  # An earlier run has been rolled back.
+            uow = self._open(tx, ending)
             result = or_refusal(use_case.work, uow, *args, **kwargs)
             if isinstance(result, OncewardError) and not uow.commits_despite_refusal:
                 raise result
@@ -109,7 +115,17 @@ class Ledger:
                 configs.announce_change(tx)
             return _Committed(result, uow)
 
-        return partial(self._database.transact, use_case.access, work)
+        def transact(wait: Wait) -> _Committed[T]:
+            ending = Ending()
+            try:
+                committed = self._database.transact(use_case.access, partial(work, ending), wait)
+            except BaseException:
+                ending.fail()
+                raise
+            ending.commit()
+            return committed
+
+        return transact
 
     def _finish(self, committed: _Committed[T]) -> T:
         if committed.uow.tx.access is not Access.READ:

@@ -30,6 +30,7 @@ from onceward.domain.views import situations
 from onceward.domain.views.effect_view import view_of
 from onceward.domain.views.holds import Conditions
 from onceward.ledger.core.account_reader import AccountReader
+from onceward.ledger.core.ending import Ending
 from onceward.ledger.core.registry import Registry, Snapshot
 from onceward.ledger.core.tenant_reader import TenantReader
 from onceward.ledger.core.time_budget import Stopwatch, TimeBudget
@@ -53,8 +54,10 @@ class Environment:
 
 
 class UnitOfWork:
-    def __init__(self, tx: Transaction, environment: Environment, snapshot: Snapshot) -> None:
-        self.tx, self.now = tx, tx.now
+    def __init__(
+        self, tx: Transaction, environment: Environment, snapshot: Snapshot, ending: Ending
+    ) -> None:
+        self.tx, self.now, self.ending = tx, tx.now, ending
         self.namespace, self.random = environment.namespace, environment.random
         self.catalog, self.principals = snapshot.catalog, snapshot.principals
         self.pauses, self.public_url = snapshot.pauses, environment.public_url

@@ -1,6 +1,6 @@
 """A dispatcher, or a worker, takes as much due work as it has free slots for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -18,6 +18,7 @@ from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
+from onceward.ledger.delivery.call_slots import CallSlots
 from onceward.ledger.delivery.gates import MOST_AT_ONCE, Gates, Unready
 from onceward.ledger.delivery.isolation import isolating, open_each
 from onceward.ledger.delivery.jobs import Job
@@ -123,6 +124,15 @@ def claim(
         # What is due and left to a worker is outside its scopes, so it must not keep asking.
         again_in = timedelta.max if demand else HELD_ELSEWHERE_WAIT
     return Claimed(jobs, again_in, gates.full_pools(), gates.unready)
+
+
+@writes
+def fill(uow: UnitOfWork, slots: CallSlots, only: str | None) -> tuple[Claimed, Counter[Slot]]:
+    """Claims for a dispatcher's free slots. Also gives all the slots that it took to be held."""
+    busy = slots.held()
+    claimed = claim.work(uow, busy, only, slots.is_ready)
+    slots.book(uow, claimed.jobs, busy)
+    return claimed, busy + Counter(job.slot for job in claimed.jobs)
 
 
 def _work_for(

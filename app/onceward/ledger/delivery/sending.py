@@ -1,6 +1,6 @@
 """Begins attempts: each is authorized again in the transaction that records it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +9,7 @@ from onceward.contract.vocabulary import CauseCode
 from onceward.domain.admission import checks, dependencies
 from onceward.domain.admission.checks import Lookalikes
 from onceward.domain.admission.dependencies import After
+from onceward.domain.authority.authorization import Authority
 from onceward.domain.delivery import attempts, doubt, schedule
 from onceward.domain.delivery.schedule import Operation
 from onceward.domain.effect.context import Unevaluable
@@ -30,7 +31,7 @@ class Sender:
 
     _uow: UnitOfWork
     _dependencies: Dependencies
-    _authority: AuthorityLoader
+    _authority_of: Callable[[Draft, After], Authority]
     _rivals: Rivals
     _twins: Twins
     _budgets: BudgetTotals
@@ -43,7 +44,7 @@ class Sender:
         return cls(
             uow,
             Dependencies.load(uow, wanted),
-            AuthorityLoader.load(uow, wanted),
+            AuthorityLoader.load(uow, wanted).of,
             Rivals.load(uow, wanted),
             Twins.load_for_sends(uow, wanted),
             BudgetTotals.for_sends(uow, [effect for effect in wanted if effect.held]),
@@ -72,7 +73,7 @@ class Sender:
     def _is_cleared(self, draft: Draft, after: After, provider: Provider) -> bool:
         return checks.clear_to_send(
             draft,
-            self._authority.of(draft, after),
+            self._authority_of(draft, after),
             Lookalikes(self._rivals.of(draft.effect), self._twins.counting_against(draft.effect)),
             self._budgets.funds_for(draft),
             self._uow.span_for(provider),

@@ -47,9 +47,12 @@ class Limiters:
     def __getitem__(self, account: Account) -> ProviderLimiter:
         return self._limiters[account]
 
+    def counts_sends(self, account: Account) -> bool:
+        return bool(self._rate(account) or self[account].probe_at)
+
     def lock_for_sends(self, sending: Iterable[Account]) -> None:
         """Locks the limiters that count sends: those with a rate, or with an open breaker."""
-        counting = {each.key: each for each in sending if self._rate(each) or self[each].probe_at}
+        counting = {each.key: each for each in sending if self.counts_sends(each)}
         self._held_elsewhere = self._uow.tx.held_elsewhere(Lock.LIMITER, counting)
         self._lock(counting[key] for key in counting.keys() - self._held_elsewhere)
 

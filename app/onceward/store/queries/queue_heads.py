@@ -1,6 +1,6 @@
 """Which queues have work, and when the first effect of each is due."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from sqlalchemy import TextClause, bindparam, select, text
 
 from onceward.domain.delivery.schedule import Queue
 from onceward.store.engine.database import AnyRow, Transaction
-from onceward.store.queries.queues import OF_TENANT, column, named, skipped
-from onceward.store.times import from_micros
+from onceward.store.queries.queues import OF_TENANT, column, name_of, named, skipped
+from onceward.store.times import from_micros, to_micros
 
 
 class Heads(NamedTuple):
@@ -34,6 +34,11 @@ _HEADS = """
     FROM heads WHERE queue IS NOT NULL
 """
 _OF_NO_TENANT = f"< '{OF_TENANT[0]}'"
+_ANY_DUE = (
+    select(column.queue)
+    .where(column.queue.in_(bindparam("names", expanding=True)), column.due_at <= bindparam("now"))
+    .limit(1)
+)
 
 
 def every(tx: Transaction) -> dict[Queue, datetime]:
@@ -66,6 +71,14 @@ def of_effect(tx: Transaction, id: str) -> dict[Queue, datetime]:
     """The queue that this effect is in, if any, with the time at which the effect is due."""
     query = select(column.queue, column.due_at).where(column.id == id, column.due_at.is_not(None))
     return {named(name): from_micros(due_at) for name, due_at in tx.execute(query)}
+
+
+def with_due_work(tx: Transaction, among: Collection[Queue]) -> set[Queue]:
+    """It reads one row for each queue that it finds, however long that queue is."""
+    names, now = set(map(name_of, among)), to_micros(tx.now)
+    while names and (name := tx.execute(_ANY_DUE, {"names": list(names), "now": now}).scalar()):
+        names.remove(name)
+    return {queue for queue in among if name_of(queue) not in names}
 
 
 def _walk(tx: Transaction, goes_on: str) -> Sequence[AnyRow]:
