@@ -8,9 +8,11 @@ from datetime import timedelta
 import pytest
 
 from onceward.contract.problems import Unavailable
+from onceward.demo.provider import Reply
 from onceward.dispatch.calling import Caller
 from onceward.ledger.admission import propose
 from onceward.ledger.core.use_case import writes
+from onceward.ledger.delivery import catching_up
 from onceward.ledger.delivery.call_slots import CallSlots
 from onceward.ledger.delivery.claim import fill
 from onceward.store.engine.database import LostRace
@@ -345,3 +347,39 @@ def test_a_call_is_made_although_its_proposer_leaves_and_the_node_stops(world, m
     assert [each["state"] for each in world.items("/v1/effects")] == ["verified"]
     assert not world.ledger.call_slots.held()
     assert world.status(world.admit("bob"))[0] == "authorized"
+
+
+def test_proposals_for_a_backlog_wait_for_its_slots_to_be_refilled_but_not_for_its_provider(
+    world, monkeypatch
+):
+    monkeypatch.setattr(catching_up, "LONGEST_WAIT_SECONDS", 600)
+    providers = {"second": {"base_url": world.provider.url}}
+    types = {"credit": credit(), "other": credit(provider="second")}
+    world.configure(billing={"concurrency": 1}, providers=providers, types=types)
+    caller, answer = Caller(world.ledger, world.service.provider_client), threading.Event()
+    world.provider.script("ada", Reply(hold=answer))
+
+    def send(customer, **keys):
+        return world.send("agent", "POST", "/v1/effects", proposal(customer, **keys))
+
+    async def overflow():
+        caller.begin()
+        await send("ada")
+        await send("bob")
+        await caller.run_once()
+        ok(await send("while-the-provider-is-slow"), 201)
+        answer.set()
+        await caller.finish()
+
+        waiting = asyncio.create_task(send("while-the-slot-is-empty"))
+        ok(await send("elsewhere", type="other"), 201)
+        await caller.finish()
+        assert not waiting.done()
+        await caller.run_once()
+        await caller.finish()
+        await caller.run_once()
+        ok(await waiting, 201)
+        await caller.finish()
+
+    world.token("agent")
+    world.run(asyncio.wait_for(overflow(), 60))

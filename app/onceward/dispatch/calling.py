@@ -72,6 +72,7 @@ class Caller(Duty):
             self._preparer.start(account, unready)
         freed_meanwhile = {slot.pool for slot in held - self._slots.held()}
         self._full_pools = claimed.full_pools
+        self._slots.catch_up.claimed(self._full_pools, freed_meanwhile)
         return timedelta(0) if self._full_pools & freed_meanwhile else claimed.again_in
 
     def abandon(self) -> None:
@@ -106,12 +107,14 @@ class Caller(Duty):
     async def _carry_out(self, claimed: Job, began: float) -> None:
         """A job keeps its slot until its answer is stored, so a database outage stops new calls."""
         job: Job | None = claimed
+        pool = claimed.slot.pool
         try:
             while job:
                 report = await perform_and_measure(
                     self._tally, self._provider_client, job, time.monotonic() - began
                 )
-                job, began = await self._record(report)
+                with self._slots.catch_up.recording(pool, is_full=pool in self._full_pools):
+                    job, began = await self._record(report)
         except Exception:
             log.exception("answer could not be recorded", effect=claimed.context.effect.id)
         finally:

@@ -1,6 +1,6 @@
 """An agent proposes effects, or asks what would become of one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from onceward.catalog.prepared import Prepared
@@ -67,8 +67,10 @@ async def propose_many(
     sender = ledger.sender_of(credential, proposals[0].tenant)
     ledger.require_room(propose, len(proposals), sender)  # A flood is refused before it is read.
     each_prepared, trace = await prepare(ledger, credential, proposals), traces.of_request.get()
+    if slots := ledger.call_slots:
+        await slots.catch_up.wait(_providers_of(ledger, proposals))
     requests = [
-        ProposalRequest(credential, proposal, trace, is_from_gateway, prepared, ledger.call_slots)
+        ProposalRequest(credential, proposal, trace, is_from_gateway, prepared, slots)
         for proposal, prepared in zip(proposals, each_prepared, strict=True)
     ]
     results = await ledger.batched(propose, requests, sender)
@@ -112,6 +114,11 @@ def check(
         approval=effect.approval,
         budgets=budgets_of(uow, result.effect) if result.is_new else (),
     )
+
+
+def _providers_of(ledger: Ledger, proposals: Sequence[Proposal]) -> Iterator[str]:
+    types = ledger.registry.latest.catalog.types
+    return (types[each.type].spec.provider for each in proposals if each.type in types)
 
 
 def _submission(uow: UnitOfWork, request: ProposalRequest) -> Submission:

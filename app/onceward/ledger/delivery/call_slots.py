@@ -12,6 +12,7 @@ from threading import Lock
 from onceward.catalog.spec.providers import Provider
 from onceward.domain.delivery.slots import Slot
 from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.delivery.catching_up import CatchUp
 from onceward.ledger.delivery.jobs import Job
 from onceward.store.engine.database import LostRace
 
@@ -21,7 +22,7 @@ class CallSlots:
         self, start: Callable[[Sequence[Job], float], None], is_ready: Callable[[Provider], bool]
     ) -> None:
         """`start` is given committed jobs, and the `time.monotonic` at which their leases began."""
-        self.is_ready, self.is_open = is_ready, True
+        self.is_ready, self.is_open, self.catch_up = is_ready, True, CatchUp()
         self._start, self._held, self._lock = start, Counter[Slot](), Lock()
 
     def held(self) -> Counter[Slot]:
