@@ -10,7 +10,7 @@ from onceward.domain.tenants.accounts import Account
 from onceward.ledger.delivery.claim import claim
 from onceward.store.engine import batching
 from onceward.store.engine.dialect import Lock
-from onceward.store.engine.locking import lanes
+from onceward.store.engine.locking import waits
 from onceward.store.engine.locking.advisory import locking_names
 from onceward.store.engine.locking.waits import Blocked, Wait
 from tests.audit.support import faults
@@ -24,7 +24,7 @@ EACH = {"name": "each", "unit": "USD", "limit": 1000, "window": "day", "per": "$
 
 @pytest.fixture(autouse=True)
 def _budget(world, monkeypatch):
-    monkeypatch.setattr(lanes, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr(waits, "PATIENCE_SECONDS", 120)
     world.configure(budgets=[EACH])
     world.token("agent")
 
@@ -88,7 +88,7 @@ def test_blocked_steps_leave_the_writers_free(world):
 
 
 def test_a_caller_whose_lock_never_comes_is_told_to_repeat(world, monkeypatch):
-    monkeypatch.setattr(lanes, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(waits, "PATIENCE_SECONDS", 0)
     with holding_budget(world, "each", "ada"):
         refused = world.propose("ada")
     assert (*refusal(refused), refused.headers["retry-after"]) == (503, "unavailable", "1")

@@ -130,3 +130,26 @@ def test_long_polls_hold_no_connection_share_their_polls_and_are_limited(world, 
     with world.another_node() as other:
         answers = world.run(wait_for_another_node(other))
     assert [ok(answer)["state"] for answer in answers] == ["cancelled"] * waits
+
+
+@pytest.mark.parametrize(("step", "body"), [("extend", None), ("report", {"is": "unknown"})])
+def test_a_flood_of_false_tickets_leaves_room_for_a_worker(world, monkeypatch, step, body):
+    monkeypatch.setattr(batching, "MOST_WAITING", ROOM)
+    world.token("agent"), world.token("op")
+
+    def ask(who):
+        return asyncio.create_task(world.send(who, "POST", f"/v1/work/none/{step}", body))
+
+    async def flood():
+        async with database_stalled(world):
+            asked = [ask("agent") for _ in range(4 * ROOM)]
+            await until(lambda: sum(each.done() for each in asked) >= 2 * ROOM)
+            asked += [ask("agent") for _ in range(ROOM)]
+            await until(lambda: sum(each.done() for each in asked) >= 3 * ROOM)
+            other = ask("op")
+            await asyncio.wait([other], timeout=0.2)
+        return await asyncio.gather(*asked), await other
+
+    flooded, other = world.run(flood())
+    assert is_overload(flooded[-1])
+    assert other.status_code != 503

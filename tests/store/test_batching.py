@@ -7,6 +7,8 @@ import pytest
 from onceward.contract.problems import Unavailable
 from onceward.store.engine.batching import LARGEST_BATCH, MOST_WAITING, Batcher
 from onceward.store.engine.fair_queue import Sender
+from onceward.store.engine.locking import waits
+from onceward.store.engine.locking.waits import Blocked, Wait
 from onceward.store.engine.overload import Threads
 
 
@@ -14,7 +16,7 @@ class Writer:
     def __init__(self, fault=ValueError, time_for=None):
         self.batches, self._fault, self._time_for = [], fault, time_for
 
-    async def __call__(self, items):
+    async def __call__(self, wait, items):
         self.batches.append(items)
         await asyncio.sleep(0)
         if "bad" in items:
@@ -107,3 +109,39 @@ async def test_threads_serve_senders_in_turn():
     await all_done
     threads.close()
     assert done == list("abaa")
+
+
+async def test_a_panic_fails_one_caller_and_the_writer_goes_on():
+    class Panic(BaseException):
+        pass
+
+    async with asyncio.timeout(5):
+        first, bad, last = await submit_all(Batcher(Writer(Panic)), ["a"], ["bad"], ["c"])
+    assert (first, type(bad), last) == (["A"], Panic, ["C"])
+
+
+@pytest.mark.parametrize("leavers_item", ["a", "bad"])
+async def test_a_caller_who_leaves_has_its_items_written_and_disturbs_nobody(leavers_item):
+    writer = Writer(time_for=1)
+    batcher = Batcher(writer)
+    leaver = asyncio.create_task(batcher.submit(["first", leavers_item]))
+    await asyncio.sleep(0)
+    leaver.cancel()
+    async with asyncio.timeout(60):
+        assert await batcher.submit(["b"]) == ["B"]
+    assert leavers_item in [batch[0] for batch in writer.batches]
+
+
+async def test_a_blocked_call_goes_on_aside_with_each_item_written_once(monkeypatch):
+    monkeypatch.setattr(waits, "PATIENCE_SECONDS", 0)
+    written = []
+
+    async def write(wait, items):
+        if items[0] == "held" and wait is not Wait.ASIDE:
+            raise Blocked
+        written.append(items[0])
+        return items[:1]
+
+    calls = [["a", "held", "c"], ["d"]]
+    assert await submit_all(Batcher(write), *calls) == calls
+    assert written == ["a", "d", "held", "c"]

@@ -28,7 +28,8 @@ async def claim_work(caller: Caller, claim: WorkClaim, request: Request) -> Tick
 async def extend_lease(caller: Caller, ticket: PathName) -> Lease:
     """Worker. Renews the lease for the provider's `timeout`, and never past `max_runtime`."""
     began = time.monotonic()
-    [lease] = await caller.ledger.batched(held.extend, [Presented(caller.credential, ticket)])
+    given, sender = Presented(caller.credential, ticket), caller.ledger.sender_of(caller.credential)
+    [lease] = await caller.ledger.batched(held.extend, [given], sender)
     seconds_left = unless_refused(lease).seconds_left - (time.monotonic() - began)
     return Lease(seconds_left=max(seconds_left, 0))
 
@@ -36,7 +37,8 @@ async def extend_lease(caller: Caller, ticket: PathName) -> Lease:
 async def report_work(caller: Caller, ticket: PathName, report: WorkReport) -> Reported:
     """Worker. Says how the function ended. A late report counts, and a repeat changes nothing."""
     given = Presented(caller.credential, ticket), FunctionAnswer.of(report)
-    [result] = await caller.ledger.batched(held.report, [given])
+    sender = caller.ledger.sender_of(caller.credential)
+    [result] = await caller.ledger.batched(held.report, [given], sender)
     if recorded := unless_refused(result):
         receipt = recorded.answer.receipt
         seconds = receipt.elapsed_ms / 1000 if receipt else 0

@@ -65,7 +65,8 @@ async def propose_many(
     if not proposals:
         return []
     sender = ledger.sender_of(credential, proposals[0].tenant)
-    ledger.require_room(propose, len(proposals), sender)  # A flood is refused before it is read.
+    if len(proposals) > 1:  # A flood of batches is refused before they are prepared.
+        ledger.require_room(propose, len(proposals), sender)
     each_prepared, trace = await prepare(ledger, credential, proposals), traces.of_request.get()
     if slots := ledger.call_slots:
         await slots.catch_up.wait(_providers_of(ledger, proposals))

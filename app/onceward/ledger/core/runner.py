@@ -11,10 +11,10 @@ from onceward.ledger.core.unit_of_work import Environment, UnitOfWork
 from onceward.ledger.core.use_case import UseCase, or_refusal, unless_refused
 from onceward.ledger.core.wakeups import WakeupBus
 from onceward.ledger.delivery.call_slots import CallSlots
+from onceward.store.engine.batching import Batcher
 from onceward.store.engine.database import Database, Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.engine.fair_queue import ANYONE, Sender
-from onceward.store.engine.locking.lanes import Batches
 from onceward.store.engine.locking.waits import Wait
 from onceward.store.engine.overload import Threads
 from onceward.store.queries import configs
@@ -37,7 +37,7 @@ class Ledger:
         self.call_slots: CallSlots | None = None
         """The slots of this node's dispatcher, once it runs."""
         self._database, self._environment = database, environment
-        self._batchers: dict[object, Batches[Any, Any]] = {}
+        self._batchers: dict[object, Batcher[Any, Any]] = {}
 
     def run(self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs a use case on this thread, for commands that have no event loop."""
@@ -88,9 +88,9 @@ class Ledger:
             return Sender(("tenant", own), credential.name)
         return Sender(credential.name, credential.context.tenant or tenant)
 
-    def _batcher_for(self, use_case: UseCase[..., Any]) -> Batches[Any, Any]:
+    def _batcher_for(self, use_case: UseCase[..., Any]) -> Batcher[Any, Any]:
         if use_case not in self._batchers:
-            self._batchers[use_case] = Batches(partial(self._write_batch, use_case))
+            self._batchers[use_case] = Batcher(partial(self._write_batch, use_case))
         return self._batchers[use_case]
 
     async def _write_batch(self, use_case: UseCase[..., T], wait: Wait, items: Sequence[Any]) -> T:

@@ -39,10 +39,9 @@ class CatchUp:
                 self._refilled.pop(pool).set()
 
     async def wait(self, providers: Iterable[str]) -> None:
-        pools = (Pool(provider, sends=True) for provider in providers)
-        if self._refilled and (
-            refilled := next(filter(None, map(self._refilled.get, pools)), None)
-        ):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LONGEST_WAIT_SECONDS):
-                    await refilled.wait()
+        for provider in providers if self._refilled else ():
+            if refilled := self._refilled.get(Pool(provider, sends=True)):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+                        await refilled.wait()
+                return

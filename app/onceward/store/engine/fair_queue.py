@@ -1,6 +1,6 @@
 """A queue in which senders take turns, so that one who sends too much delays only itself."""
 
-from collections import Counter, OrderedDict, deque
+from collections import OrderedDict, deque
 from collections.abc import Hashable, Sequence
 from time import monotonic
 from typing import Generic, NamedTuple, TypeVar
@@ -43,7 +43,7 @@ class FairQueue(Generic[T]):
     def __init__(self, places: int) -> None:
         self._places, self._size = places, 0
         self._parties = OrderedDict[Hashable, OrderedDict[Hashable, deque[Entry[T]]]]()
-        self._held = Counter[Hashable]()
+        self._held: dict[Hashable, int] = {}
 
     def __len__(self) -> int:
         return self._size
@@ -55,15 +55,13 @@ class FairQueue(Generic[T]):
         left_free = self._places - self._size - count
         if (
             len(own) + count > SENDER_PER_FREE * left_free
-            or self._held[sender.party] + count > PARTY_PER_FREE * left_free
+            or self._held.get(sender.party, 0) + count > PARTY_PER_FREE * left_free
             or (own and monotonic() - own[0].queued_at > STALLED_SECONDS)
         ):
             raise overloaded()
 
-    def push(self, sender: Sender, items: Sequence[T]) -> None:
-        if items:
-            now = monotonic()
-            self._line_for(sender, len(items)).extend(Entry(sender, each, now) for each in items)
+    def push(self, sender: Sender, item: T) -> None:
+        self._place_for(sender).append(Entry(sender, item, monotonic()))
 
     def pop(self) -> Entry[T]:
         party, members = self._parties.popitem(last=False)
@@ -83,13 +81,17 @@ class FairQueue(Generic[T]):
         """Returns entries that were popped and not served. Their senders get the next turns."""
         for entry in reversed(entries):
             party, member = entry.sender
-            self._line_for(entry.sender, 1).appendleft(entry)
+            self._place_for(entry.sender).appendleft(entry)
             self._parties.move_to_end(party, last=False)
             self._parties[party].move_to_end(member, last=False)
 
-    def _line_for(self, sender: Sender, count: int) -> deque[Entry[T]]:
-        """Counts so many more items as the sender's, and gives the line to put them in."""
-        self._size += count
-        self._held[sender.party] += count
-        members = self._parties.setdefault(sender.party, OrderedDict())
-        return members.setdefault(sender.member, deque())
+    def _place_for(self, sender: Sender) -> deque[Entry[T]]:
+        """Counts one more item as the sender's, and gives the line to put it in."""
+        party, member = sender
+        if party not in self._parties:
+            self._parties[party], self._held[party] = OrderedDict(), 0
+        if member not in (members := self._parties[party]):
+            members[member] = deque()
+        self._size += 1
+        self._held[party] += 1
+        return members[member]

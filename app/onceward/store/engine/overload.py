@@ -46,7 +46,7 @@ class Threads:
         answer = Future[T]()
         with self._lock:
             self._executor.submit(self._run_next)
-            self._queue.push(sender, [_Job(work, answer)])
+            self._queue.push(sender, _Job(work, answer))
         return asyncio.wrap_future(answer)
 
     def _run_next(self) -> None:

@@ -1,12 +1,25 @@
 """How long a transaction waits for each lock, and how it gives up."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from enum import Enum
+from time import monotonic
+from typing import TypeVar
+
+import structlog
 
 from onceward.contract.problems import Unavailable
 
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 10.0
+"""It outlasts a frozen node's transaction."""
+_BETWEEN_TRIES_SECONDS = 0.05
 COME_BACK_IN = timedelta(milliseconds=250)
 """When a claim returns to the work that it left out because of a held lock."""
+
+log = structlog.get_logger()
 
 
 class Wait(Enum):
@@ -31,3 +44,17 @@ class Busy(Unavailable):
 
 class Blocked(Busy):
     """The lock was one that this work needs and other work may not, such as a budget's."""
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Goes on trying work that has just been blocked."""
+    began = monotonic()
+    while True:
+        # The work may have held other locks while it waited, and their turn comes now.
+        await asyncio.sleep(_BETWEEN_TRIES_SECONDS)
+        try:
+            return await attempt()
+        except Blocked:
+            if monotonic() - began > PATIENCE_SECONDS:
+                log.warning("lock is held for too long")
+                raise
