@@ -1,5 +1,6 @@
 """A change of authority gets past a stalled node, and holds up other writes only briefly."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -11,8 +12,10 @@ from onceward.store.engine.dialect import Access
 from onceward.store.engine.locking import advisory
 from tests.concurrency.database_errors import execute
 from tests.concurrency.locks import waiters, writing
+from tests.console.support import Visitor
 from tests.scale.test_overload import database_stalled
 from tests.support.configs import credit
+from tests.support.oidc import LEADS, issuer, oidc  # noqa: F401
 from tests.support.pgbouncer import pooled
 from tests.support.processes import eventually
 from tests.support.world import World, ok, refusal
@@ -123,14 +126,33 @@ def test_a_refused_change_takes_no_lock(world):
     assert (accesses[-1], len(world.items("/v1/pauses"))) == (Access.GOVERN, 1)
 
 
+def during_a_stall(world, request):
+    async def send():
+        async with database_stalled(world), asyncio.timeout(60):
+            return await request
+
+    return world.run(send())
+
+
 def test_a_pause_gets_past_this_nodes_stalled_queues(world):
     world.token("op")
+    ok(during_a_stall(world, world.send("op", "POST", "/v1/pauses", {"reason": "Stop."})), 201)
 
-    async def pause_during_a_stall():
-        async with database_stalled(world):
-            return await world.send("op", "POST", "/v1/pauses", {"reason": "Stop."})
 
-    ok(world.run(pause_during_a_stall()), 201)
+def test_so_does_one_by_single_sign_on_with_a_token_that_is_new(world, issuer):  # noqa: F811
+    world.configure(oidc=oidc(issuer, grants=[LEADS | {"roles": ["operator"], "groups": []}]))
+    for _ in ("the person is new", "the person is known"):
+        world.clock.advance("1m")
+        world.tokens["kim"] = issuer.token(groups=[LEADS["value"]])
+        ok(during_a_stall(world, world.send("kim", "POST", "/v1/pauses", {"reason": "Stop."})), 201)
+
+
+def test_so_does_one_from_the_console(world):
+    op = Visitor(world).sign_in("op")
+    action, fields = op.open("/pauses/everything").form("reason")
+    form = op.http.post(action, data=fields | {"reason": "Stop."}, follow_redirects=False)
+    assert during_a_stall(world, form).status_code == 303
+    assert len(world.items("/v1/pauses")) == 1
 
 
 def test_a_takeover_reads_no_effect_under_its_locks_unless_it_may_reject_it(world):

@@ -7,13 +7,17 @@ import pytest
 
 from onceward.domain.limits import fitting
 from onceward.domain.tenants.accounts import Account
+from onceward.ledger.core.use_case import governs
 from onceward.ledger.delivery.claim import claim
+from onceward.ledger.delivery.sweep import sweep
+from onceward.ledger.loaders import pacers
 from onceward.store.engine import batching
 from onceward.store.engine.dialect import Lock
 from onceward.store.engine.locking import waits
 from onceward.store.engine.locking.advisory import locking_names
 from onceward.store.engine.locking.waits import Blocked, Wait
-from tests.audit.support import faults
+from onceward.store.queries import lines
+from tests.audit.support import faults, rows
 from tests.concurrency.locks import holding_budget, writing
 from tests.support.configs import credit, proposal
 from tests.support.world import ok, refusal
@@ -74,10 +78,9 @@ def test_a_request_that_is_blocked_midway_keeps_its_order_and_its_results(world,
 
 def test_blocked_steps_leave_the_writers_free(world):
     effects = [world.admit(f"c{number}") for number in range(6)]
-    rows = "SELECT FROM onceward_effects FOR UPDATE"
 
     async def cancel():
-        with writing(world.database_url, rows):
+        with writing(world.database_url, "SELECT FROM onceward_effects FOR UPDATE"):
             blocked = [start(world, f"/v1/effects/{each['id']}/cancel", None) for each in effects]
             ok(await start(world, "/v1/runs/r/acquire", {"instance": "one"}))
             ok(await start(world, "/v1/effects", proposal("bob")), 201)
@@ -140,3 +143,33 @@ def test_a_held_limiter_stops_only_its_own_provider(world):
     with writing(world.database_url, locking_names(Lock.LIMITER, [Account("billing").key])):
         assert claimed(world) == ["bob"]
     assert claimed(world) == ["ada"]
+
+
+@pytest.mark.parametrize("in_lines", [False, True])
+def test_a_held_pacing_stops_only_the_sends_that_it_covers(world, in_lines, monkeypatch):
+    monkeypatch.setattr(lanes, "PATIENCE_SECONDS", 0)
+    world.configure(types={"credit": credit(), "mail": credit()})
+    world.ledger.run(governs(lambda uow: lines.set_crowded(uow.tx, in_lines)))
+    world.admit("ada")
+    world.admit("bob", type="mail")
+    pacing = ok(world.call("op", "POST", "/v1/pacings", {"type": "credit", "reason": "Slow."}), 201)
+    with writing(world.database_url, locking_names(Lock.PACER, [pacing["pause"]["id"]])):
+        assert claimed(world) == ["bob"]
+        world.run(world.ledger.call_unthrottled(pacers.end_drained))
+    assert claimed(world) == ["ada"]
+
+
+def test_a_total_whose_row_is_held_delays_only_its_own_expiries(world, monkeypatch):
+    monkeypatch.setattr(lanes, "PATIENCE_SECONDS", 0)
+    effects = [world.admit(name, expires_in="1m") for name in ("ada", "bob")]
+    world.clock.advance("2m")
+
+    def swept():
+        world.run(world.ledger.call_unthrottled(sweep))
+        query = "SELECT id FROM onceward_effects WHERE state = 'expired' ORDER BY position"
+        return [id for (id,) in rows(world, query)]
+
+    row = "SELECT FROM onceward_budget_lines WHERE share = 'ada' FOR UPDATE"
+    with writing(world.database_url, row):
+        assert swept() == [effects[1]["id"]]
+    assert (swept(), faults(world)) == ([each["id"] for each in effects], [])

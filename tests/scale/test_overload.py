@@ -35,10 +35,11 @@ def ask(request, world):
 async def database_stalled(world):
     database, resume = world.service.database, threading.Event()
     stuck = [
-        asyncio.create_task(database.threads_for(access).run(resume.wait))
+        asyncio.create_task(database.lanes.by_access[access].run(resume.wait))
         for access in (Access.READ, Access.WRITE)
         for _ in range(READERS)
     ]
+    await asyncio.sleep(0)  # The tasks take the threads before any request can.
     try:
         yield
     finally:
@@ -60,7 +61,9 @@ def test_past_a_full_queue_callers_are_refused_while_the_database_still_hangs(
     world, ask, monkeypatch
 ):
     for access in (Access.READ, Access.WRITE):
-        monkeypatch.setattr(world.service.database.threads_for(access)._queue, "_places", 2 * ROOM)
+        monkeypatch.setattr(
+            world.service.database.lanes.by_access[access]._queue, "_places", 2 * ROOM
+        )
     monkeypatch.setattr(batching, "MOST_WAITING", ROOM + 3)
     world.ledger._batchers.clear()
 

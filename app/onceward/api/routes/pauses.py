@@ -1,18 +1,35 @@
 """Pauses."""
 
-from typing import Annotated
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
 
-from fastapi import Query
+from fastapi import Query, Request, Response
 
 from onceward.api.problems import documented
-from onceward.api.routing import Caller, PathName, router
+from onceward.api.routing import Caller, PathName, StrictRoute, router
 from onceward.contract.operating.pacing import NewPacing, Pace, Pacing
 from onceward.contract.requests import NewPause, Paging
 from onceward.contract.views import Page, Pause
 from onceward.ledger.admin import pauses
+from onceward.ledger.core.runner import urgently
 from onceward.ledger.queries import pacings
 
+
+class _PauseRoute(StrictRoute):
+    """A route that authenticates a POST even while the service is overloaded."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_urgently(request: Request) -> Response:
+            with urgently():
+                return await handle(request)
+
+        return handle_urgently if self.methods == {"POST"} else handle
+
+
 routes = router("Pauses")
+routes.route_class = _PauseRoute
 
 
 @routes.get("/pauses")

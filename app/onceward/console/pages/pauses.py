@@ -22,7 +22,7 @@ from onceward.ledger.queries.viewer import known_tenant
 _SCOPE = ("tenant", "provider", "type", "principal")
 _MOST_AGENTS_LISTED = 50
 
-routes = signed_in_router()
+routes = signed_in_router(urgent_forms=True)
 
 
 async def sections(context: PageContext, tenant: str | None) -> dict[str, object]:

@@ -45,7 +45,7 @@ class Overtaken(WrongState):
 class _Behind(Exception):
     """Too much is left to count while writes wait."""
 
-    def __init__(self, last_event: int) -> None:
+    def __init__(self, last_event: int = 0) -> None:
         self.last_event = last_event
 
 
@@ -94,9 +94,10 @@ def _is_free(uow: UnitOfWork, lease: recounts.Lease | None, owner: int) -> bool:
 
 
 def _if_quick(uow: UnitOfWork, catalog: Catalog) -> None:
-    needed = Recount(uow, catalog)
-    if needed.is_needed and past.last_position(uow.tx) > needed.step:
-        raise _Behind(0)
+    """A store that fits in one step needs no lease."""
+    planned = Recount(uow, catalog)
+    if planned.is_needed and past.last_position(uow.tx) > planned.step:
+        raise _Behind
     recount.at_once(uow, catalog)
 
 

@@ -1,6 +1,8 @@
 """Runs use cases, each in one transaction. Every surface and duty comes through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
@@ -22,6 +24,21 @@ from onceward.store.queries import configs
 P = ParamSpec("P")
 T = TypeVar("T")
 Item = TypeVar("Item")
+
+_is_urgent = ContextVar("is_urgent", default=False)
+
+
+@contextmanager
+def urgently() -> Iterator[None]:
+    """Each `Ledger.call` in here takes the governing lane, and so passes full queues.
+
+    It is for all that a pause needs beforehand, such as the check of a session.
+    """
+    token = _is_urgent.set(True)
+    try:
+        yield
+    finally:
+        _is_urgent.reset(token)
 
 
 class _Committed(NamedTuple, Generic[T]):
@@ -56,7 +73,8 @@ class Ledger:
                 lambda tx: use_case.work(self._open(tx, Ending()), *args, **kwargs),
             )
             await lanes.trials.run_if_room(trial, sender)
-        return self._finish(await lanes.run(use_case.access, work, sender))
+        lane = Access.GOVERN if _is_urgent.get() else use_case.access
+        return self._finish(await lanes.run(lane, work, sender))
 
     async def call_unthrottled(
         self, use_case: UseCase[P, T], *args: P.args, **kwargs: P.kwargs

@@ -7,7 +7,9 @@ from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
 from onceward.ledger.delivery.isolation import isolating, open_each
+from onceward.ledger.loaders.budget_totals import blocked_from_saving
 from onceward.ledger.loaders.dependencies import Dependencies
+from onceward.store.engine.locking.waits import COME_BACK_IN
 from onceward.store.queries import queues
 
 MOST_AT_ONCE = 200
@@ -21,18 +23,21 @@ def sweep(uow: UnitOfWork, only: str | None = None) -> timedelta:
         return timedelta.max
     rows = {*queues.take_alarmed(tx, MOST_AT_ONCE, only)}
     rows.update(woken := queues.take_woken(tx, MOST_AT_ONCE, only))
-    drafts, left = [], {row.id for row in woken}
+    drafts, left = [], {row.id for row in rows}
     for row in uow.time_budget.some_of(sorted(rows)):
         drafts += open_each(uow, [row])
         left.discard(row.id)
-    queues.wake(tx, left)  # Taking a wake-up removes it, whereas an alarm stays until it is saved.
     needed = Dependencies.load(uow, (draft.effect for draft in drafts))
     for draft in drafts:
         with isolating(draft):
             dependencies.follow(draft, needed.of(draft.effect))
-    save(uow, drafts)
+    blocked = blocked_from_saving(uow, drafts)
+    left.update(draft.effect.id for draft in blocked)
+    # Taking a wake-up removes it, whereas an alarm stays until its effect is saved.
+    queues.wake(tx, left.intersection(row.id for row in woken))
+    save(uow, (draft for draft in drafts if draft not in blocked))
     if rows:
-        return timedelta(0)
+        return COME_BACK_IN if blocked else timedelta(0)
     next_alarm = queues.next_alarm(tx)
     # An alarm that is already due is in another node's hands.
     return next_alarm - uow.now if next_alarm and next_alarm > uow.now else timedelta.max

@@ -82,12 +82,12 @@ class TenantTurns:
 
     def _front(self, line: Line, pool: Pool) -> list[str]:
         slots, closed = self._gates.slots(pool), self._gates.pacers.closed() if pool.sends else []
-        passed_over = extents_of(pacer.pause for pacer in closed)
+        passed_over = extents_of(pause for pause, _ in closed)
         if without_room := slots.tenants_without_room():
             passed_over.append(Extent(tenants=without_room))
         most = min(max(slots.free, FEWEST_READ), MOST_AT_ONCE)
         parties, next_at = lines.front(self._uow.tx, line, most, passed_over, self._worker)
-        self.wake_times += filter(None, [next_at, *(p.opens_at(self._uow.now) for p in closed)])
+        self.wake_times += filter(None, [next_at, *(opens_at for _, opens_at in closed)])
         return parties
 
     def _serves(self, queue: Queue) -> bool:

@@ -38,7 +38,8 @@ class BudgetTotals:
         """Sends take turns on a budget only while it has no room for all that is held.
 
         Spending a hold leaves the sum of held and spent as it is, which is all that admission
-        reads. While that sum is within the limit, no send can take the room of another.
+        reads. Of the sends that share the lock, the last to read sees the charges of all the
+        others. So if each finds that sum within the limit, none can take the room of another.
         """
         tx, draws = uow.tx, _draws_of(uow, holders)
         names = _lock_names(draws)
@@ -113,8 +114,7 @@ def postpone_blocked(uow: UnitOfWork, sends: Sequence[Draft]) -> list[Draft]:
     if uow.tx.wait is not Wait.LEAST:
         return []
     tx, holders = uow.tx, [draft for draft in sends if draft.effect.held]
-    if not (draws := _draws_of(uow, [draft.effect for draft in holders])):
-        return []
+    draws = _draws_of(uow, [draft.effect for draft in holders])
     names = _lock_names(draws)
     held = tx.held_elsewhere(Lock.BUDGET, names) | tx.held_elsewhere(Lock.SPENDING, names)
     lines = {each.line(at) for each in draws for at in (HELD, period_of(each.budget, uow.now))}
@@ -123,6 +123,17 @@ def postpone_blocked(uow: UnitOfWork, sends: Sequence[Draft]) -> list[Draft]:
     for draft in blocked:
         draft.postponed_until = draft.now + COME_BACK_IN
     return blocked
+
+
+def blocked_from_saving(uow: UnitOfWork, drafts: Sequence[Draft]) -> list[Draft]:
+    """The drafts that change a total whose row another transaction keeps locked."""
+    if uow.tx.wait is not Wait.LEAST:
+        return []
+    changes = {draft: Counter[Line]() for draft in drafts}
+    for draft, change in changes.items():
+        add_change_in_usage(change, uow, draft.original, draft.recorded)
+    held = held_elsewhere(uow.tx, {line for change in changes.values() for line in change})
+    return [draft for draft, change in changes.items() if not held.isdisjoint(change)]
 
 
 def add_change_in_usage(

@@ -25,6 +25,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.delivery.jobs import NOT_STARTED, Job, Report
 from onceward.store.engine.dialect import Lock
+from onceward.store.engine.locking.waits import COME_BACK_IN
 from onceward.store.queries import documents, effects, lines, queue_heads, sends
 
 
@@ -34,6 +35,8 @@ class Pacers:
 
     _uow: UnitOfWork
     _pacers: list[Pacer]
+    _held_elsewhere: Sequence[Pause] = ()
+    """Another transaction keeps these pacings locked, so they let nothing out."""
     _reserved: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -42,16 +45,22 @@ class Pacers:
         paced = _covering(uow, [queue for queue in due if queue.lane is not Lane.READ])
         if providers := {line.provider for line in due_lines if line.lane is not Lane.READ}:
             paced += [pause for pause in uow.paced if pause.provider in (None, *providers)]
-        return cls(uow, [each for each in _lock(uow, paced) if _review(uow, each)])
+        locked, held = _lock_free(uow, paced)
+        return cls(uow, [each for each in locked if _review(uow, each)], held)
 
-    def closed(self) -> list[Pacer]:
-        """Those that let nothing out just now."""
-        return [each for each in self._pacers if not each.allowance(self._uow.now)]
+    def closed(self) -> list[tuple[Pause, datetime | None]]:
+        """The pacings that let nothing out just now, each with the time at which it may."""
+        now = self._uow.now
+        waiting = [(p.pause, p.opens_at(now)) for p in self._pacers if not p.allowance(now)]
+        return waiting + [(pause, now + COME_BACK_IN) for pause in self._held_elsewhere]
 
     def opens_at(self, queue: Queue) -> datetime | None:
         """None while a pacing waits for answers."""
-        moments = [each.opens_at(self._uow.now) for each in self._of(queue)]
-        return None if None in moments else max(filter(None, moments), default=self._uow.now)
+        now = self._uow.now
+        if any(covers(pause, queue) for pause in self._held_elsewhere):
+            return now + COME_BACK_IN
+        moments = [each.opens_at(now) for each in self._of(queue)]
+        return None if None in moments else max(filter(None, moments), default=now)
 
     def allowance(self, queue: Queue, wanted: int) -> int:
         left = (each.allowance(self._uow.now) - self._reserved[each.id] for each in self._of(queue))
@@ -102,7 +111,8 @@ def end_drained(uow: UnitOfWork) -> None:
     """
     if uow.tx.hold:
         return
-    for pacer in _lock(uow, uow.paced):
+    locked, _ = _lock_free(uow, uow.paced)
+    for pacer in locked:
         if not _review(uow, pacer) or pacer.turns:
             continue
         if not sends.any_waiting(uow.tx, queues_of(uow, pacer.pause), uow.now + HORIZON):
@@ -153,6 +163,13 @@ def _lock(uow: UnitOfWork, paced: Sequence[Pause]) -> list[Pacer]:
     if len(found) < len(ids):  # Another node has ended one, or put its pause back.
         uow.pauses = documents.pauses.all(uow.tx)
     return sorted(found, key=lambda each: each.id)
+
+
+def _lock_free(uow: UnitOfWork, paced: Sequence[Pause]) -> tuple[list[Pacer], list[Pause]]:
+    """Gives those that it has locked, and those that another transaction keeps locked."""
+    held = uow.tx.held_elsewhere(Lock.PACER, (pause.id for pause in paced))
+    locked = _lock(uow, [pause for pause in paced if pause.id not in held])
+    return locked, [pause for pause in paced if pause.id in held]
 
 
 def _review(uow: UnitOfWork, pacer: Pacer) -> bool:

@@ -8,19 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import structlog
-from sqlalchemy import (
-    Connection,
-    Row,
-    Select,
-    exc,
-    make_url,
-)
+from sqlalchemy import Connection, Row, Select, exc, make_url
 
 from onceward.contract.problems import Unavailable
 from onceward.store.engine.dialect import Access, Dialect
 from onceward.store.engine.locking.lanes import READERS, Lanes
 from onceward.store.engine.locking.waits import Blocked, Busy, Wait
-from onceward.store.engine.overload import Threads
 from onceward.store.engine.service_row import ServiceReader
 from onceward.store.engine.sqlite import Sqlite
 from onceward.store.engine.transaction import MOST_NAMES, TrialIsOver
@@ -102,9 +95,6 @@ class Database:
 
         with suppress(TrialIsOver):
             self.transact(Access.READ, as_trial)
-
-    def threads_for(self, access: Access) -> Threads:
-        return self.lanes.by_access[access]
 
     def close(self) -> None:
         self.lanes.close()

@@ -63,7 +63,8 @@ def totals(tx: Transaction, wanted: Collection[Line]) -> Counter[Line]:
 
 def held_elsewhere(tx: Transaction, wanted: Collection[Line]) -> set[Line]:
     """Locks the rows of these lines that are free, and returns the lines that are not."""
-    keys = [_key_of(line) for line in wanted]
+    if not (keys := [_key_of(line) for line in wanted]):
+        return set()
     query = select(lines).where(*(column[name].in_({key[name] for key in keys}) for name in _KEY))
     stored = _totals_in(tx.execute(query))
     return stored.keys() - _totals_in(tx.execute(query.with_for_update(skip_locked=True))).keys()

@@ -27,22 +27,25 @@ _STEP_BACK_SECONDS = 0.25
 OVERDUE_SECONDS = 2.0
 """A governing transaction ends any transaction in its way that is older than this."""
 
-# The idle timeout is below the lock timeout, so that a frozen node loses its locks before the nodes
-# that wait for them give up.
-_BEGIN = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {wait}; "
-    "SET LOCAL idle_in_transaction_session_timeout = '{idle}'; "
-    # A call may leave only once its record is on disk. A stricter setting is kept.
-    "SELECT set_config('synchronous_commit', 'on', true) "
-    "WHERE current_setting('synchronous_commit') = 'off'; "
-    f"SELECT {{lock}}({_SPACE}, {_AUTHORITY})"
-)
 _ALONE, _SHARED = "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared"
+
+
+def _begin(lock: str, *, wait_ms: int = Wait.LONG.value, idle_seconds: int = 10) -> str:
+    """A node that freezes loses its locks after `idle_seconds`, before their waiters give up."""
+    return (
+        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {wait_ms}; "
+        f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'; "
+        # A call may leave only once its record is on disk. A stricter setting is kept.
+        "SELECT set_config('synchronous_commit', 'on', true) "
+        "WHERE current_setting('synchronous_commit') = 'off'; "
+        f"SELECT {lock}({_SPACE}, {_AUTHORITY})"
+    )
+
+
 BEGIN = {
     Access.READ: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-    Access.WRITE: _BEGIN.format(wait=Wait.LONG.value, idle="5s", lock=_SHARED),
-    Access.MIGRATE: _BEGIN.format(wait=Wait.LONG.value, idle="10s", lock=_ALONE)
-    + f"; SELECT {_ALONE}({_SPACE}, {_MIGRATION})",
+    Access.WRITE: _begin(_SHARED, idle_seconds=5),
+    Access.MIGRATE: f"{_begin(_ALONE)}; SELECT {_ALONE}({_SPACE}, {_MIGRATION})",
 }
 _HOLDERS = f"""
     SELECT pid FROM pg_locks
@@ -64,8 +67,7 @@ def begin_governing(connection: Connection) -> None:
     """Returns once every earlier write has committed or has been rolled back."""
     for wait in TURNS:
         try:
-            begin = _BEGIN.format(wait=wait, idle="10s", lock=_ALONE)
-            connection.exec_driver_sql(f"{begin}; {limiting(Wait.LONG)}")
+            connection.exec_driver_sql(f"{_begin(_ALONE, wait_ms=wait)}; {limiting(Wait.LONG)}")
             return
         except DBAPIError as error:
             if not is_timeout(error):

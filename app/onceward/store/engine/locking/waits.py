@@ -17,7 +17,7 @@ PATIENCE_SECONDS = 10.0
 """It outlasts a frozen node's transaction."""
 _BETWEEN_TRIES_SECONDS = 0.05
 COME_BACK_IN = timedelta(milliseconds=250)
-"""When a claim returns to the work that it left out because of a held lock."""
+"""When a claim or a sweep returns to the work that it left out because of a held lock."""
 
 log = structlog.get_logger()
 
