@@ -7,7 +7,7 @@ import pytest
 from onceward.catalog.params import repairs
 from onceward.catalog.params.first_error import FITS_NO_FORM
 from onceward.catalog.params.normalize import Params
-from onceward.catalog.params.sizes import ErrorAllowance
+from onceward.catalog.params.sizes import Allowance
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Proposal
 from onceward.contract.strict_json import check_json
@@ -57,17 +57,36 @@ def test_large_parameters_get_their_first_error(schema, value, field, fix):
     assert peak < 4_000_000
 
 
-def test_alternatives_within_alternatives_are_not_all_explained():
-    forms = [{"properties": {"op": {"const": op}, "of": {"$ref": "#/$defs/n"}}} for op in "abc"]
-    params = params_with({"$ref": "#/$defs/n"}, **{"$defs": {"n": {"anyOf": forms}}})
-    value = {"op": "x"}
-    for _ in range(25):
-        value = {"op": "c", "of": value}
-    assert errors_of(params.normalize, {"v": value}) == [("params.v", FITS_NO_FORM)]
+def recursive(ops):
+    forms = [{"properties": {"op": {"const": op}, "of": {"$ref": "#/$defs/n"}}} for op in ops]
+    return params_with({"$ref": "#/$defs/n"}, **{"$defs": {"n": {"anyOf": forms}}})
+
+
+def nested(depth, last_op):
+    """Each tag follows the member that it explains."""
+    value = {"op": last_op}
+    for _ in range(depth):
+        value = {"of": value, "op": "c"}
+    return {"v": value}
+
+
+@pytest.mark.parametrize(("ops", "depth"), [("abc", 25), ("abcdefgh", 4)])
+def test_alternatives_within_alternatives_are_not_all_explained(ops, depth):
+    assert errors_of(recursive(ops).normalize, nested(depth, "x")) == [("params.v", FITS_NO_FORM)]
+
+
+def test_a_few_levels_of_alternatives_are_explained():
+    [(field, _)] = errors_of(recursive("abcdefgh").normalize, nested(1, "x"))
+    assert field == "params.v.of.op"
+
+
+def test_deep_alternatives_are_admitted_with_their_members_in_order():
+    given = nested(25, "a")
+    assert repr(recursive("abcdefgh").normalize(given)) == repr(given)
 
 
 def test_the_proposals_of_one_request_share_an_allowance():
-    params, allowance = params_with(TEXTS), ErrorAllowance()
+    params, allowance = params_with(TEXTS), Allowance()
     found = [errors_of(params.normalize, {"v": [1] * 400}, allowance) for _ in range(3)]
     assert [len(each) for each in found] == [20, 20, 1]
 

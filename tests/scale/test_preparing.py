@@ -6,6 +6,7 @@ import pytest
 
 from onceward.catalog.description import Describer
 from onceward.catalog.params.normalize import Params
+from onceward.ledger.admission import preparing
 from tests.support.configs import LARGE, credit, proposal
 from tests.support.world import ok, refusal
 
@@ -73,3 +74,15 @@ def test_what_was_prepared_under_an_older_type_is_not_used(world):
         schema = credit()["params"] | {"required": ["memo"]}
         other.configure(types={"credit": credit(params=schema)})
         assert refusal(world.propose("bob")) == (422, "invalid")
+
+
+def test_a_batch_that_needs_too_many_defaults_is_refused_whole(world, monkeypatch):
+    monkeypatch.setattr(preparing, "MOST_DEFAULTS_IN_A_REQUEST", 2)
+    properties = {"customer": {"type": "string"}, "amount": {"type": "integer"}}
+    schema = {"properties": properties | {"memo": {"default": "none"}}}
+    world.configure(types={"credit": credit(params=schema)})
+    effects = [proposal(name) for name in ("ada", "bob", "cy")]
+    refused = world.call("agent", "POST", "/v1/effects/batch", {"effects": effects})
+    assert (refusal(refused), world.items("/v1/effects")) == ((413, "too_large"), [])
+    ok(world.call("agent", "POST", "/v1/effects/batch", {"effects": effects[:2]}))
+    assert len(world.items("/v1/effects")) == 2

@@ -18,7 +18,7 @@ from onceward.catalog.faults import dotted
 from onceward.catalog.kinds import executor_of
 from onceward.catalog.params.admitted_nulls import AdmittedNulls
 from onceward.catalog.params.normalize import Params
-from onceward.catalog.params.sizes import ErrorAllowance
+from onceward.catalog.params.sizes import Allowance
 from onceward.catalog.spec.base import short_hash
 from onceward.catalog.spec.requests import Request
 from onceward.catalog.spec.type_spec import TypeSpec
@@ -86,9 +86,7 @@ class EffectType:
     def from_document(cls, name: str, document: str) -> Self:
         return cls(name, TypeSpec.model_validate_json(document))
 
-    def normalize(
-        self, params: JsonObject | str, allowance: ErrorAllowance | None = None
-    ) -> JsonObject:
+    def normalize(self, params: JsonObject | str, allowance: Allowance | None = None) -> JsonObject:
         """The one value that policy, approvers and the wire all use. Raises `Invalid`."""
         return self._params.normalize(params, allowance)
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from onceward.catalog.effect_type import EffectType
-from onceward.catalog.params.sizes import ErrorAllowance
+from onceward.catalog.params.sizes import Allowance
 from onceward.contract.primitives import JsonObject
 from onceward.contract.problems import Invalid, OncewardError, Problem
 from onceward.domain.effect.context import Description, Unevaluable
@@ -12,7 +12,7 @@ from onceward.domain.effect.context import Description, Unevaluable
 class Prepared:
     """One proposal's parameters, and what each version of its type has made of them."""
 
-    def __init__(self, given: JsonObject | str, allowance: ErrorAllowance | None = None) -> None:
+    def __init__(self, given: JsonObject | str, allowance: Allowance | None = None) -> None:
         self._given, self._allowance = given, allowance
         self._normalized: dict[str, JsonObject | Problem] = {}
         self._descriptions: dict[str, Description | None] = {}

@@ -13,9 +13,10 @@ from onceward.catalog.params.amounts import Amounts, MoneyParam
 from onceward.catalog.params.errors import Complaint, Complaints
 from onceward.catalog.params.first_error import FITS_NO_FORM, stopping_early
 from onceward.catalog.params.openapi_schemas import apply_discriminators, translated
+from onceward.catalog.params.recursion import forks_of, with_tags_first
 from onceward.catalog.params.repairs import repaired, with_whole_numbers
 from onceward.catalog.params.schemas import Shape, as_object, closed
-from onceward.catalog.params.sizes import ErrorAllowance
+from onceward.catalog.params.sizes import Allowance
 from onceward.catalog.spec.type_spec import TypeSpec
 from onceward.contract.primitives import JsonObject
 from onceward.contract.problems import FieldError, Invalid
@@ -48,21 +49,20 @@ class Params:
         self.shape = _shape_of(self.schema)
         self.names = frozenset(self.shape.properties)
 
-    def normalize(
-        self, params: JsonObject | str, allowance: ErrorAllowance | None = None
-    ) -> JsonObject:
-        """The proposals of one request share an `allowance`."""
+    def normalize(self, params: JsonObject | str, allowance: Allowance | None = None) -> JsonObject:
+        allowance = allowance or Allowance()
         given = parse_json(params, "params") if isinstance(params, str) else params
-        value: JsonObject = given if self._is_verbatim else repaired(given, self.shape)
+        value: JsonObject = given if self._is_verbatim else repaired(given, self.shape, allowance)
         check_json(value, "params")
         value = with_whole_numbers(value) if self._is_verbatim else value
-        if self._validator.is_valid(value):
+        checked = with_tags_first(value) if self._forks > 1 else value
+        if self._validator.is_valid(checked):
             return value
         complaints = Complaints(self.schema, self.shape, value)
-        if (allowance or ErrorAllowance()).take(value):
+        if allowance.take_to_explain(value, self._forks):
             found = list(islice(complaints.of(self._validator.iter_errors(value)), _MOST_ERRORS))
         else:
-            error = self._first_error(value)
+            error = self._first_error(checked)
             found = [complaints.first_of(error) if error else ((), FITS_NO_FORM)]
         raise Invalid.of(list(self._worded(found, value)))
 
@@ -76,6 +76,10 @@ class Params:
         except ValidationError as error:
             return error
         return None
+
+    @cached_property
+    def _forks(self) -> int:
+        return forks_of(self.schema)
 
     @cached_property
     def _early_validator(self) -> Draft202012Validator | None:

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from onceward.catalog.faults import Key
 from onceward.catalog.params.schemas import Shape
+from onceward.catalog.params.sizes import Allowance
 from onceward.contract.primitives import MAX_NESTING, Json, JsonObject
 from onceward.contract.problems import Invalid
 from onceward.contract.strict_json import TOO_DEEP, field_name, parse_json
@@ -19,8 +20,8 @@ MOST_DEFAULTS = 100_000
 """Without a limit, a long list of empty objects would grow to many times its size."""
 
 
-def repaired(given: Json, shape: Shape) -> Json:
-    return _Repair().of(given, shape, ("params",))
+def repaired(given: Json, shape: Shape, allowance: Allowance) -> Json:
+    return _Repair(allowance).of(given, shape, ("params",))
 
 
 def with_whole_numbers(value: Json) -> Json:
@@ -34,8 +35,8 @@ def with_whole_numbers(value: Json) -> Json:
 
 
 class _Repair:
-    def __init__(self) -> None:
-        self._defaults = 0
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance, self._most = allowance, allowance.defaults_filled + MOST_DEFAULTS
 
     def of(self, value: Json, shape: Shape, key: Key) -> Json:
         if isinstance(value, str) and "string" not in shape.types:
@@ -71,8 +72,8 @@ class _Repair:
         return members
 
     def _default(self, declared: Shape) -> Json:
-        self._defaults += 1
-        if self._defaults > MOST_DEFAULTS:
+        self._allowance.defaults_filled += 1
+        if self._allowance.defaults_filled > self._most:
             raise Invalid.at("params", f"they need over {MOST_DEFAULTS:,} defaults; send less")
         return deepcopy(declared.defaults[0])
 

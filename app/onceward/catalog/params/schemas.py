@@ -43,6 +43,16 @@ def every_schema(schema: JsonObject, key: Key = ()) -> Iterator[tuple[Key, JsonO
         yield from every_schema(each, (*key, *inner))
 
 
+def referred(root: JsonObject, reference: str) -> Json:
+    """The schema that a `$ref` names, or None if it is not found by its path."""
+    start, *steps = unquote(reference).split("/")
+    target = root if start == "#" else None
+    for step in steps:
+        name = step.replace("~1", "/").replace("~0", "~")
+        target = target.get(name) if isinstance(target, dict) else None
+    return target
+
+
 def as_object(schema: JsonObject) -> JsonObject:
     """A copy that spells out that parameters are an object."""
     copy = {"type": "object", "properties": {}, **deepcopy(schema)}
@@ -135,8 +145,8 @@ class Shape:
     def is_free_form(self) -> bool:
         """Whether it may be an object of whose fields nothing is said, as in `{type: object}`."""
         keywords = {keyword for part, _ in self._parts for keyword in part}
-        references = [part["$ref"] for part, _ in self._parts if "$ref" in part]
-        if keywords & _ON_FIELDS or any(self._referred(each) is None for each in references):
+        targets = [referred(self._root, part["$ref"]) for part, _ in self._parts if "$ref" in part]
+        if keywords & _ON_FIELDS or None in targets:
             return False
         # An object would slip past a limit that is meant for text or a number.
         return "object" in self.types if self.types else not keywords & _ON_SCALARS
@@ -201,7 +211,7 @@ class Shape:
         if not isinstance(schema, dict) or any(schema is part for part, _ in self._parts):
             return
         self._parts.append((schema, certain))
-        for each in (self._referred(schema.get("$ref", "")), *schema.get("allOf", [])):
+        for each in (referred(self._root, schema.get("$ref", "")), *schema.get("allOf", [])):
             self._gather(each, certain)
         for keyword in ("anyOf", "oneOf"):
             choices = schema.get(keyword, [])
@@ -210,11 +220,3 @@ class Shape:
                 self._gather(each, certain and is_only_choice)
         for each in (schema.get("then"), schema.get("else")):
             self._gather(each, False)
-
-    def _referred(self, reference: str) -> Json:
-        start, *steps = unquote(reference).split("/")
-        target = self._root if start == "#" else None
-        for step in steps:
-            name = step.replace("~1", "/").replace("~0", "~")
-            target = target.get(name) if isinstance(target, dict) else None
-        return target

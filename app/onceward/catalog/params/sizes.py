@@ -1,4 +1,4 @@
-"""How large parameters are, which decides how much is said about invalid ones."""
+"""How large parameters are, and how much work those of one request may cause."""
 
 from dataclasses import dataclass
 
@@ -8,11 +8,14 @@ _CHARACTERS_IN_A_VALUE = 256
 _DEEPEST_EXPLAINED = 6
 
 
-def size_of(value: Json, most: int, deepest: int | None = None) -> int:
-    """Counts values, and long text as several. Past either limit it stops, and exceeds `most`."""
+def size_of(value: Json, most: int, deepest: int | None = None, forks: int = 1) -> int:
+    """Counts values, and long text as several. Past either limit it stops, and exceeds `most`.
+
+    Below the second level, a value counts `forks` times as much as the one that holds it.
+    """
     size, depth, level = 0, 0, [value]
     while level:
-        size += len(level)
+        size += len(level) * forks ** max(depth - 1, 0)
         inner: list[Json] = []
         for each in level:
             if isinstance(each, str):
@@ -28,17 +31,19 @@ def size_of(value: Json, most: int, deepest: int | None = None) -> int:
 
 
 @dataclass(slots=True)
-class ErrorAllowance:
-    """How many more values of one request may be searched for every error.
+class Allowance:
+    """The proposals of one request share it."""
 
-    The validator builds all of a value's errors before it gives the first, and each takes about a
-    kilobyte. Alternatives multiply them at every level of nesting.
-    """
+    explained_left: int = 1000
+    """How many more values may be searched for every error."""
+    defaults_filled: int = 0
 
-    left: int = 1000
+    def take_to_explain(self, value: Json, forks: int) -> bool:
+        """The validator builds all of a value's errors before it gives the first.
 
-    def take(self, value: Json) -> bool:
-        size = size_of(value, self.left, _DEEPEST_EXPLAINED)
-        if fits := size <= self.left:
-            self.left -= size
+        Each takes about a kilobyte, and alternatives multiply them at every level of nesting.
+        """
+        size = size_of(value, self.explained_left, _DEEPEST_EXPLAINED, forks)
+        if fits := size <= self.explained_left:
+            self.explained_left -= size
         return fits

@@ -1,7 +1,7 @@
 """What an effect must pass to be admitted, and must pass again before each attempt.
 
-Time goes by between the two, and tokens, votes, rules and budgets change meanwhile. So the
-transaction that records an attempt trusts nothing that admission found. That is promise 4.
+Time goes by between the two, and tokens, votes, rules and budgets change meanwhile. So a
+later transaction that records an attempt trusts nothing that admission found. That is promise 4.
 """
 
 from collections.abc import Iterable

@@ -9,10 +9,10 @@ from contextlib import suppress
 from functools import partial
 
 from onceward.catalog.effect_type import EffectType
-from onceward.catalog.params.sizes import ErrorAllowance, size_of
+from onceward.catalog.params.sizes import Allowance, size_of
 from onceward.catalog.prepared import Prepared
 from onceward.contract.primitives import JsonObject
-from onceward.contract.problems import Invalid
+from onceward.contract.problems import Invalid, TooLarge
 from onceward.contract.requests import Proposal
 from onceward.contract.vocabulary import Role
 from onceward.domain.authority.principals import Credential
@@ -23,17 +23,18 @@ from onceward.ledger.core.use_case import reads
 
 LARGEST_ON_THE_LOOP = 100
 """Parameters up to this size cost less to prepare than to hand to a thread."""
+MOST_DEFAULTS_IN_A_REQUEST = 500_000
+"""Past it the whole request is refused, so that no proposal's answer depends on its batch-mates."""
 
 
 async def prepare(
     ledger: Ledger, credential: Credential, proposals: Sequence[Proposal]
 ) -> list[Prepared]:
     """Prepares the proposals of one request."""
-    work = partial(_prepare, ledger.registry, proposals)
     if _are_small([each.params for each in proposals]):
-        return work(every_version=False)
-    sender = ledger.sender_of(credential)
-    return await ledger.background.run_if_room(partial(work, every_version=True), sender)
+        return _prepare(ledger.registry, proposals)
+    work = partial(_prepare_large, ledger.registry, proposals)
+    return await ledger.background.run_if_room(work, ledger.sender_of(credential))
 
 
 async def prepare_amendment(
@@ -51,16 +52,25 @@ def _are_small(params: list[JsonObject | str]) -> bool:
     return size_of(params, LARGEST_ON_THE_LOOP) <= LARGEST_ON_THE_LOOP
 
 
-def _prepare(
-    registry: Registry, proposals: Sequence[Proposal], *, every_version: bool
-) -> list[Prepared]:
-    """`every_version` adds the older versions under which twins are sought."""
-    types, allowance = registry.latest.catalog.types, ErrorAllowance()
+def _prepare(registry: Registry, proposals: Sequence[Proposal]) -> list[Prepared]:
+    types, allowance = registry.latest.catalog.types, Allowance()
     each_prepared = [Prepared(each.params, allowance) for each in proposals]
     for proposal, prepared in zip(proposals, each_prepared, strict=True):
         if effect_type := types.get(proposal.type):
             prepared.work_out(effect_type)
-        for version in registry.known_content_versions(proposal.type) if every_version else ():
+        if allowance.defaults_filled > MOST_DEFAULTS_IN_A_REQUEST:
+            raise TooLarge(
+                f"These proposals need over {MOST_DEFAULTS_IN_A_REQUEST:,} defaults together. "
+                "Nothing was stored. Send fewer at a time."
+            )
+    return each_prepared
+
+
+def _prepare_large(registry: Registry, proposals: Sequence[Proposal]) -> list[Prepared]:
+    """Adds the older versions under which twins are sought."""
+    each_prepared = _prepare(registry, proposals)
+    for proposal, prepared in zip(proposals, each_prepared, strict=True):
+        for version in registry.known_content_versions(proposal.type):
             with suppress(Invalid):
                 prepared.params(version)
     return each_prepared
