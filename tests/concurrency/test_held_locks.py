@@ -147,7 +147,7 @@ def test_a_held_limiter_stops_only_its_own_provider(world):
 
 @pytest.mark.parametrize("in_lines", [False, True])
 def test_a_held_pacing_stops_only_the_sends_that_it_covers(world, in_lines, monkeypatch):
-    monkeypatch.setattr(lanes, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(waits, "PATIENCE_SECONDS", 0)
     world.configure(types={"credit": credit(), "mail": credit()})
     world.ledger.run(governs(lambda uow: lines.set_crowded(uow.tx, in_lines)))
     world.admit("ada")
@@ -160,7 +160,7 @@ def test_a_held_pacing_stops_only_the_sends_that_it_covers(world, in_lines, monk
 
 
 def test_a_total_whose_row_is_held_delays_only_its_own_expiries(world, monkeypatch):
-    monkeypatch.setattr(lanes, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(waits, "PATIENCE_SECONDS", 0)
     effects = [world.admit(name, expires_in="1m") for name in ("ada", "bob")]
     world.clock.advance("2m")
 
