@@ -131,6 +131,8 @@ def _standing(effect: Effect) -> object:
 
 def _counting_votes(effect: Effect, principals: Mapping[str, Principal]) -> tuple[Vote, ...]:
     """A person keeps one vote: the earliest of those that meet the most rules."""
+    if not effect.votes:
+        return ()
     kept: dict[Person, Principal] = {}
     for voter in (principals[vote.by] for vote in effect.votes):
         if _may_vote(voter, effect):

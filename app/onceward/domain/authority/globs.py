@@ -11,7 +11,8 @@ def as_fnmatch(pattern: str) -> str:
 def matches(pattern: str, text: str) -> bool:
     if "*" not in pattern:  # Compiled, thousands of plain names would fill fnmatch's cache.
         return pattern == text
-    return pattern == "*" or fnmatchcase(text, as_fnmatch(pattern))
+    start, _, rest = pattern.partition("*")
+    return fnmatchcase(text, as_fnmatch(pattern)) if rest else text.startswith(start)
 
 
 def all_included(outers: Collection[str], inners: Iterable[str]) -> bool:

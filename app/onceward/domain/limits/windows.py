@@ -46,10 +46,12 @@ def counted_from(budget: Windowed, now: datetime) -> datetime | None:
     return window_of(budget, now - _reach(budget))[0]
 
 
+@lru_cache(maxsize=256)
 def oldest_period(budget: Windowed, now: datetime) -> str:
     return period_of(budget, now - _reach(budget))
 
 
+@lru_cache(maxsize=256)
 def present_window(budget: Windowed, now: datetime) -> str:
     """The name under which all the spending that counts is read."""
     return SINCE * is_rolling(budget) + oldest_period(budget, now)
