@@ -5,6 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import event
 
+from onceward.contract.vocabulary import CauseCode, State
+from onceward.ledger.core.save import save
+from onceward.ledger.core.use_case import writes
+from onceward.store.queries import effects
 from tests.audit.support import read_feed
 from tests.runs.support import TYPES, acquire, commit, read
 from tests.runs.test_compensate import TYPES as COMPENSABLE
@@ -77,6 +81,20 @@ def test_open_effects_count_from_before_the_limit_until_they_close(world):
     world.work()
     ok(limit(world, max_open=2))
     assert [world.propose(name).status_code for name in "de"] == [201, 429]
+
+
+def test_an_edit_that_no_event_records_changes_no_count(world):
+    @writes
+    def close_without_an_event(uow, id):
+        [draft] = map(uow.open, effects.by_id(uow.tx, [id], lock=True))
+        draft.move(State.CANCELLED, CauseCode.CANCELLED, "It is never recorded.")
+        save(uow, [draft])
+
+    ok(limit(world, max_open=1))
+    effect = world.admit("a")
+    world.service.ledger.run(close_without_an_event, effect["id"])
+    assert world.get(effect)["state"] == "authorized"
+    assert refusal(world.propose("b")) == LIMITED
 
 
 def test_a_batch_larger_than_the_rate_goes_in_by_parts_with_its_dependencies(world):

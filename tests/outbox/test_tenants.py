@@ -53,3 +53,15 @@ def test_rows_past_a_quota_wait_as_long_as_asked_and_hold_up_no_other_tenant(rig
         rig.world.clock.advance("1m")
         relay.drain()
     assert application.states() == ["forwarded"] * 4
+
+
+def test_a_row_goes_soon_after_the_quota_that_it_waits_for_is_lifted(rig, application):
+    rig.world.call("admin", "PATCH", "/v1/principals/agent", {"rate": "1/h"})
+    relay = rig.relay()
+    application.stage(proposal("eve", tenant="acme"), first("acme"))
+    relay.drain()
+    assert application.states() == ["forwarded", "pending"]
+    rig.world.call("admin", "PATCH", "/v1/principals/agent", {"rate": "none"})
+    rig.world.clock.advance("1m")
+    relay.drain()
+    assert application.states() == ["forwarded"] * 2

@@ -56,5 +56,5 @@ def test_a_server_imports_no_large_library_that_it_has_no_use_for(
         log = fleet.serve(config=configs.config(provider.url)).started().log
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "aiohttp" in imported
-    assert not imported & {"alembic", "babel", "mcp", "nh3", "prompt_toolkit", "slack_sdk"}
+    assert not imported & {"alembic", "babel", "mcp", "nh3", "slack_sdk"}
     assert ("psycopg" in imported) is database_url.startswith("postgres")

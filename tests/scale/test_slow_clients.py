@@ -22,9 +22,9 @@ class Wire:
     def __init__(self, live, stack):
         self.live, self.server, self._stack = live, live._server._server, stack
 
-    def open(self, data=b""):
+    def open(self, data=b"", buffer=4096):
         client = self._stack.enter_context(socket.socket())
-        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, buffer)
         client.settimeout(30)
         client.connect(("127.0.0.1", self.live._server.port))
         client.sendall(data)
@@ -98,6 +98,18 @@ def test_a_client_that_never_reads_its_answer_is_cut_off(start, connection):
     wire.server.config.app.add_route("/large", lambda _: Response(bytes(20_000_000)))
     assert wire.open(wire.head("GET /large", connection=connection)).recv(12) == b"HTTP/1.1 200"
     wire.wait_until_all_are_closed()
+
+
+def test_a_client_that_keeps_reading_gets_all_of_a_large_answer(start):
+    wire, size = start(Timeouts(answer=0.5, check_every=0.02)), 30_000_000
+    wire.server.config.app.add_route("/large", lambda _: Response(bytes(size)))
+    received = 0
+    with HTTPResponse(wire.open(wire.head("GET /large"), buffer=1_000_000)) as answer:
+        answer.begin()
+        while piece := answer.read(500_000):
+            received += len(piece)
+            time.sleep(0.02)
+    assert received == size
 
 
 def test_a_wait_and_an_idle_connection_outlast_the_timeouts(start):

@@ -11,6 +11,7 @@ from tests.simulation.checks import (
     outcomes,
     owners,
     pacing,
+    quotas,
     repeats,
     tenants,
     twins,
@@ -50,6 +51,8 @@ class Checker:
             self._attempted(intent, spends=before["held"])
         elif not before and row["attempts"]:
             self._begun.append(intent)  # It is judged once its admission has been noted.
+        if not before:
+            quotas.check_new(run, intent)
         if row["erased"] and not before["erased"]:
             erasure.check_erased(run, intent, before)
             run.tally["erased on request" if run.erasing else "erased by retention"] += 1
@@ -57,8 +60,9 @@ class Checker:
         outcomes.check_next_step(intent)
         budgets.check_charge(intent)
 
-    def commit_seen(self):
+    def commit_seen(self, open_counts):
         """Comes once every row of a commit has been seen, since they draw on the same budgets."""
+        quotas.check_counts(self._run, open_counts)
         while self._judged:
             intent = self._judged.pop()
             budgets.check_limits(self._run, intent, counting_held=True)

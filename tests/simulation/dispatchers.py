@@ -20,7 +20,7 @@ from tests.simulation.scheduler import sleep, wait_for
 
 FIRST_PROMPT_SEED = 2_000
 """From here on, most proposals reach a node that dispatches, and may be attempted at admission."""
-FIRST_CROWDED_SEED = 10_000
+FIRST_CROWDED_SEED = 5_000
 """From here on, some seeds put every queue in the lines and take them out again."""
 
 

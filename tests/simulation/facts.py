@@ -180,6 +180,8 @@ class Authority:
     pauses: dict[str, str | None] = field(default_factory=dict)
     """For each pause, the agent that it stops, or None for all."""
     pacing: Pacing | None = None
+    max_open: dict[str, int] = field(default_factory=dict)
+    """The agents that have one."""
     raises: dict[tuple[str, str | None], Raise] = field(default_factory=dict)
     """The latest, by a budget's name and a customer, or None for all."""
     accounts: dict[str, str] = field(default_factory=dict)

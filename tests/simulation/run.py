@@ -31,6 +31,7 @@ from tests.simulation.workers import Workers
 
 MOST_STEPS = 5000
 _ROWS = "SELECT document, needs_operator, due_at, alarm_at FROM onceward_effects"
+_OPEN_COUNTS = "SELECT principal, tenant, open_effects FROM onceward_quotas"
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,8 @@ class Run:
         stored = []
 
         def keep(uow):
-            stored.append((uow.tx.connection.exec_driver_sql(_ROWS).all(), uow.wakeups))
+            sql = uow.tx.connection.exec_driver_sql
+            stored.append((sql(_ROWS).all(), sql(_OPEN_COUNTS).all(), uow.wakeups))
 
         def work(uow):
             try:
@@ -168,8 +170,8 @@ class Run:
             with self._losing_the_answer(use_case) if seems_to_fail else nullcontext():
                 return self._ledger.run(UseCase(use_case.access, work))
         finally:
-            for rows, wakeups in stored[-1:]:
-                self._witness(rows)
+            for rows, open_counts, wakeups in stored[-1:]:
+                self._witness(rows, open_counts)
                 self.dispatchers.hear(wakeups)
                 self._workers.hear(wakeups)
 
@@ -185,7 +187,7 @@ class Run:
 
         return patch.object(self.database, "transact", commit_and_fail)
 
-    def _witness(self, rows):
+    def _witness(self, rows, open_counts):
         changed, moved = [], []
         self.commits += 1
         for document, needs_operator, due, alarm in rows:
@@ -207,7 +209,7 @@ class Run:
                 self.note("onceward", f"{intent.name} is {_status(row)}")
                 moved.append((intent, before))
             self.checker.committed(intent, before)
-        self.checker.commit_seen()
+        self.checker.commit_seen(open_counts)
         for intent, before in moved:
             self.checker.moved(intent)
             self._count(intent, before)

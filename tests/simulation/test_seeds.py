@@ -8,14 +8,16 @@ import pytest
 from onceward.catalog.loading.load import parse_catalog
 from tests.simulation import configuration, rules
 from tests.simulation.dispatchers import FIRST_CROWDED_SEED, FIRST_PROMPT_SEED
+from tests.simulation.people.quotas import FIRST_QUOTA_SEED, has_quotas
 from tests.simulation.rig import open_rig, single_use_rig
 from tests.simulation.run import simulate
 from tests.simulation.themes import TENANTS, THEMES, seeds_of
 
 _EACH_THEME = list({theme.name: theme for theme in THEMES}.values())
 CROWDED = range(FIRST_CROWDED_SEED, FIRST_CROWDED_SEED + 21)
+LIMITED = filter(has_quotas, range(FIRST_QUOTA_SEED, FIRST_QUOTA_SEED + 60))
 PROMPT = range(FIRST_PROMPT_SEED, FIRST_PROMPT_SEED + 50)
-SEEDS = (*range(242), 269, *seeds_of(TENANTS, range(600)), *PROMPT, *CROWDED)
+SEEDS = (*range(242), 269, *seeds_of(TENANTS, range(600)), *PROMPT, *CROWDED, *LIMITED)
 """269 is the first seed in which a reworded repeat is refused."""
 POSTGRES_SEEDS = [next(seeds_of(theme, range(242, 400))) for theme in _EACH_THEME] + [*PROMPT[:3]]
 _COUNT_FOR_A_WINDOW = ("verified", "rejected by an approver", "cancelled by an operator")
@@ -41,6 +43,7 @@ SITUATIONS = (
     *("room left by a rolling window", "spent under a raise", "raise ended early"),
     *("judged on facts", "judged again on other facts", "judged on a null fact"),
     *("cause over_budget", "cause awaiting_precondition"),
+    *("open effects counted", "refused as unavailable"),
     *("erased on request", "erased by retention", "erased key replayed"),
     *(
         f"budget's {what} changed over erased effects"

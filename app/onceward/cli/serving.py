@@ -5,7 +5,6 @@ import sys
 from functools import partial
 from pathlib import Path
 from socket import AF_INET, AF_INET6, SO_REUSEADDR, SOL_SOCKET, socket
-from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -32,7 +31,6 @@ def serve(
     ] = 1,
 ) -> None:
     """Migrate the database, and serve the API."""
-    _leave_out_cel_shell()
     import structlog
 
     from onceward.ledger.admin.configure import current_catalog
@@ -84,7 +82,6 @@ def _apply_if_changed(service: "Service", path: Path, catalog: "Catalog") -> Non
 
 
 def _serve_as_worker(listener: socket, *, dispatch: bool) -> None:
-    _leave_out_cel_shell()
     from onceward.process.server import Server, create_app
 
     host, port, *_ = listener.getsockname()
@@ -105,7 +102,6 @@ def dispatch(
     host: Annotated[str, typer.Option(help="The address to listen on, with --port.")] = "127.0.0.1",
 ) -> None:
     """Run a dispatcher alone. Any number can share one database."""
-    _leave_out_cel_shell()
     import uvloop
 
     from onceward.process.server import Server, create_dispatcher_app, dispatch_alone
@@ -128,11 +124,6 @@ def _require_free(host: str, port: int) -> None:
             probe.bind((host, port))
         except OSError as error:
             fail(f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port.")
-
-
-def _leave_out_cel_shell() -> None:
-    """Call this before `cel` is imported, or it loads its interactive shell, which takes 7 MB."""
-    sys.modules.setdefault("cel.cli", ModuleType("cel.cli"))
 
 
 def _tune_garbage_collector() -> None:

@@ -8,6 +8,8 @@ from onceward.outbox.rows import Staged, Verdict
 
 log = logging.getLogger(__name__)
 
+_LONGEST_SECONDS = 60
+"""An admin may raise the quota meanwhile, so the relay asks again after this long at most."""
 # It names no time, so that a row that goes on waiting is not written again.
 _WAITING = Verdict.waiting(OverQuota("It waits for room in its principal's rate or max_open."))
 
@@ -28,5 +30,5 @@ class Backoff:
             return verdict
         if tenant not in self._until:
             log.warning("rows wait for their principal's rate or max_open")
-        self._until[tenant] = now + timedelta(seconds=seconds)
+        self._until[tenant] = now + timedelta(seconds=min(seconds, _LONGEST_SECONDS))
         return _WAITING

@@ -19,6 +19,8 @@ MAX_HEADERS = 200
 MAX_PIPELINED = 16
 MAX_UNFINISHED_BYTES = 32 * 1024 * 1024
 """What the bodies that are still arriving may hold between them."""
+MIN_READ_BYTES = 256 * 1024
+"""Each time a client has read this much of an answer, its time to read starts again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,31 +73,19 @@ class Connection(HttpToolsProtocol):
         self._timeouts, self._uploads = timeouts, uploads
         self._awaited = _Awaited.FIRST_REQUEST
         self._waited = self._unread_for = 0.0
+        self._unread_bytes = 0
+        """What was left to send when the time to read last started."""
         self._head_bytes = 0
         """What has come since the last head or piece of a body, so it counts trailers too."""
 
     def check(self) -> None:
         """Closes the connection if its client has run out of time."""
-        timeouts = self._timeouts
-        if self.transport.get_write_buffer_size():
-            self._unread_for += timeouts.check_every
-            if self._unread_for > timeouts.answer:
-                self._cut_off()
+        if unread := self.transport.get_write_buffer_size():
+            self._wait_for_reading(unread)
             return
         self._unread_for = 0
-        if not self._is_clients_turn():
-            return
-        self._waited += timeouts.check_every
-        match self._awaited:
-            case _Awaited.HEAD if self._waited > timeouts.head:
-                self._time_out("headers", timeouts.head)
-            case _Awaited.BODY if self._waited > timeouts.body:
-                self._time_out("body", timeouts.body)
-            # These get no answer, which a client could take for that of its next request.
-            case _Awaited.FIRST_REQUEST if self._waited > timeouts.head:
-                self.transport.close()
-            case _Awaited.NEXT_REQUEST if self._waited > timeouts.idle:
-                self.transport.close()
+        if self._is_clients_turn():
+            self._wait_for_request()
 
     def refuse(self, status: HTTPStatus, why: str) -> None:
         """Closes the connection. It says why, unless that could pass for another answer."""
@@ -165,6 +155,27 @@ class Connection(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._uploads.forget(self)
+
+    def _wait_for_reading(self, unread: int) -> None:
+        if not self._unread_for or unread <= self._unread_bytes - MIN_READ_BYTES:
+            self._unread_for, self._unread_bytes = 0, unread
+        self._unread_for += self._timeouts.check_every
+        if self._unread_for > self._timeouts.answer:
+            self._cut_off()
+
+    def _wait_for_request(self) -> None:
+        timeouts = self._timeouts
+        self._waited += timeouts.check_every
+        match self._awaited:
+            case _Awaited.HEAD if self._waited > timeouts.head:
+                self._time_out("headers", timeouts.head)
+            case _Awaited.BODY if self._waited > timeouts.body:
+                self._time_out("body", timeouts.body)
+            # These get no answer, which a client could take for that of its next request.
+            case _Awaited.FIRST_REQUEST if self._waited > timeouts.head:
+                self.transport.close()
+            case _Awaited.NEXT_REQUEST if self._waited > timeouts.idle:
+                self.transport.close()
 
     def _is_answering(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete

@@ -150,7 +150,9 @@ def test_the_kept_demo_says_how_to_sign_in_and_cleans_up(page, tmp_path, monkeyp
             page.get_by_role("link", name="cus_maple").click()
             expect(page.get_by_text("Rejected by team-lead")).to_be_visible()
             page.get_by_role("button", name="Approve 240.00 USD").click()
-            expect(page.get_by_role("status")).to_have_text("Your approval is recorded.")
+            expect(page.get_by_role("status")).to_have_text(
+                "Your approval is recorded. That was “Credit 240.00 USD to cus_maple”."
+            )
         finally:
             demo.send_signal(signal.SIGTERM)
         assert demo.wait(30) == 0

@@ -8,6 +8,7 @@ from tests.simulation.people.cast import Actor
 from tests.simulation.people.model import Model
 from tests.simulation.people.operators import Operators
 from tests.simulation.people.pacer import PacingOperator
+from tests.simulation.people.quotas import QuotaAdmin, has_quotas
 from tests.simulation.people.tenants import TenantAdmin
 from tests.simulation.rules import RETENTION
 from tests.simulation.scheduler import TURN_OF_THE_HOUR, sleep
@@ -48,6 +49,8 @@ class People(Actor):
             PacingOperator(self._run).begin(self.agents.propose)
         if limits.rolls(self._run.seed):
             limits.Raiser(self._run).begin(self.agents.propose, self._read_budgets)
+        if has_quotas(self._run.seed):
+            QuotaAdmin(self._run).begin()
         self.agents.begin()
         if self._run.theme.has_model:
             self._model.begin()

@@ -138,7 +138,7 @@ def fill(uow: UnitOfWork, slots: CallSlots, only: str | None) -> tuple[Claimed, 
 def _work_for(
     uow: UnitOfWork, demand: Demand | None, only: str | None
 ) -> tuple[dict[Queue, datetime], dict[Line, datetime]]:
-    """When the claimant's queues are due, and the lines that stand for the tenants' queues."""
+    """When the claimant's queues are due, and the lines in which the others wait."""
 
     def serves(work: Queue | Line) -> bool:
         if not demand:
@@ -149,10 +149,10 @@ def _work_for(
             or (worker.covers_type(work.type) and worker.acts_for(work.tenant))
         )
 
-    heads, tenants_have_work = (
+    heads, lines_have_work = (
         (queue_heads.of_effect(uow.tx, only), False) if only else queue_heads.of_no_tenant(uow.tx)
     )
-    first_due = lines.first_of_each(uow.tx) if tenants_have_work else {}
+    first_due = lines.first_of_each(uow.tx) if lines_have_work else {}
     return (
         {queue: due_at for queue, due_at in heads.items() if serves(queue)},
         {line: due_at for line, due_at in first_due.items() if serves(line)},

@@ -39,7 +39,7 @@ def follow(uow: UnitOfWork, drafts: Sequence[Draft]) -> None:
     """Counts the effects that are new, that close and that open again."""
     opened, rated = Counter[Holder](), list[Holder]()
     for draft in drafts:
-        before, effect = draft.original, draft.effect
+        before, effect = draft.original, draft.recorded
         if not (principal := uow.principals.get(effect.principal)):
             continue
         if principal.max_open:
