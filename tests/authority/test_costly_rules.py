@@ -2,6 +2,8 @@
 
 import pytest
 
+from onceward.catalog.expressions import cost
+from tests.audit.support import faults
 from tests.authority.support import budget, on_one_database
 from tests.support.configs import credit, proposal
 from tests.support.world import ok
@@ -56,3 +58,15 @@ def test_a_costly_template_refuses_the_proposal(world, keys, named):
     text = str(ok(propose(world, 1200), 422))
     assert named in text and "cost more than an expression may" in text
     ok(propose(world, 100), 201)
+
+
+def test_a_new_name_mends_a_budget_whose_per_was_once_affordable(world, monkeypatch):
+    each = budget(1000, per="${params.to.map(x, x)[0]}")
+    configure(world, budgets=[each])
+    ok(propose(world, 1200), 201)
+    assert faults(world) == []
+    monkeypatch.setattr(cost, "LIMIT", 1_000_000)
+    world.work()
+    assert any("u0@example.test: held is" in fault for fault in faults(world))
+    configure(world, budgets=[each | {"name": "renamed"}])
+    assert faults(world) == []

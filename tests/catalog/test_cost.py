@@ -63,6 +63,34 @@ def test_a_costly_expression_is_not_run(source):
         expression.evaluate(params(1200))
 
 
+@pytest.mark.parametrize(
+    ("source", "cheap", "costly"),
+    [
+        ('params.to.split("\\n").size() > 0', "a line\n" * 20_000, "\n" * 500_000),
+        ('params.to.lastIndexOf(params.to.substring(9) + "b") < 0', "a" * 1000, "a" * 100_000),
+        ("recipients(params).size() > 0", ["é@münchen.test"] * 500, ["a@" + "ü" * 50] * 1000),
+    ],
+    ids=["split", "lastIndexOf", "recipients"],
+)
+def test_one_call_can_be_too_costly(source, cheap, costly):
+    expression = Expression("when", source)
+    assert expression.holds({"params": {"to": cheap}})
+    with pytest.raises(TooCostly):
+        expression.evaluate({"params": {"to": costly}})
+
+
+@pytest.mark.parametrize(
+    ("source", "loops"),
+    [
+        ('params.text == "a.map(x, x)"', False),
+        ("// That is all\n" + "/" * 100 + "\ntrue", False),
+        ("params.to.all // of them\n (x, true)", True),
+    ],
+)
+def test_texts_and_comments_neither_make_nor_hide_a_loop(source, loops):
+    assert Expression("when", source).is_limited is loops
+
+
 def test_an_expression_with_no_loop_is_not_checked():
     expression = Expression("when", '"z" in params.to || params.text.lowerAscii() == ""')
     assert not expression.is_limited
@@ -108,6 +136,23 @@ FORMS = [
     *("{} in {}", "{} * {}", "({} ? {} : {})", "!({})", "[{}]", "({})[0]", "type({})", "({}).a"),
     *("({}).matches('^[a-z]$')", "({}).matches({})", "size({})"),
 ]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "p.o.map(x, has(((x.a))))",
+        "p.n.map(x, {x > 1: x})",
+        "p.n.map(x, {1: 1, true: 2}).map(m, m.size())",
+        "p.n.map(x, p.n.map(x, x + 1))",
+        "p.n.map(x, p.n.filter(y, 6 / (y - x) > 0) == [] || true)",
+        'p.n.map(x, x > 1, r"\\" + """a.map(\n"//" """) // b.map(',
+        "p.n" + ".map(x, x)" * 30,
+    ],
+)
+def test_rewriting_keeps_the_meaning_of_unusual_syntax(source):
+    expected = cel.evaluate(source, cel.Context(VALUES))
+    assert repr(Expression("", source).evaluate(VALUES)) == repr(expected)
 
 
 def generated(rng, depth):

@@ -34,7 +34,7 @@ from onceward.catalog.expressions.syntax import (
 )
 
 LIMIT = 80_000_000
-REPEATING = frozenset({"replace", "join", "recipients"})
+REPEATING = frozenset({"join", "lastIndexOf", "recipients", "replace", "split"})
 """The functions that can cost far more than reading their arguments, even outside a loop."""
 
 _NODE, _TURN, _CALL = 40, 150, 400
@@ -42,6 +42,8 @@ _ESTIMATE = 2000
 """What it costs to estimate one part of an expression, or to measure one item of a list."""
 _COMPILE = LIMIT // MOST_PATTERNS
 _ADDRESS = 4000
+_IDNA = 4000
+"""What each character of a domain takes, if the domain is not all ASCII."""
 _SCAN = 10
 """What a pattern takes for each character."""
 
@@ -159,8 +161,11 @@ class _Estimate:
         if name == "recipients":
             fields = [first.member(field) for field in ("to", "cc", "bcc")]
             addresses = Built([*Either(fields).batches, Batch(3, _text(256))])
-            self.spend(times * addresses.length * _ADDRESS)
+            self.spend(times * (addresses.length * _ADDRESS + _to_encode(addresses) * _IDNA))
             return self._charged(addresses, rate, times)
+        if name == "lastIndexOf" and len(arguments) > 1:  # It may compare the part at every place.
+            self.spend(times * first.weight.characters * arguments[1].weight.characters // 2)
+            return SCALAR
         if name == "split" and len(arguments) > 1:
             self.spend(times * _occurrences(first, arguments[1]) * _CALL)
             return self._charged(_pieces(first, arguments[1]), _COPY, times)
@@ -218,6 +223,13 @@ def _at(value: Size, path: str | None) -> Size:
     for step in path.split("."):
         value = value.member(None if step.isdecimal() else step)
     return value
+
+
+def _to_encode(addresses: Size) -> int:
+    """The characters of the domains that are not all ASCII."""
+    measured = (each.size for each in addresses.batches if isinstance(each.size, Measured))
+    domains = (some.texts(lambda address: address.rpartition("@")[2]) for some in measured)
+    return sum(len(each) for some in domains for each in some.known if not each.isascii())
 
 
 def _occurrences(text: Size, part: Size) -> int:

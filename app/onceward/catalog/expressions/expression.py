@@ -8,7 +8,7 @@ from typing import Any
 import cel
 
 from onceward.catalog.expressions import cost, functions, rewriting, syntax
-from onceward.catalog.expressions.references import MACROS, Path, paths_in
+from onceward.catalog.expressions.references import Path, has_loop, paths_in
 from onceward.catalog.expressions.variables import Record, SharedVariables, Variables
 from onceward.catalog.faults import suggest
 from onceward.contract.display import clipped
@@ -19,7 +19,6 @@ _Selection = dict[str, "_Selection"]
 
 _SYNTAX_ERROR = re.compile(r"ERROR: <input>:\d+:(\d+): (?:Syntax error: )?(.*?)(?: expecting|\n|$)")
 _FAILED_FUNCTION = re.compile(r"(?:Function|Undefined variable or function:) '_?([\w.]+)'")
-_LOOP = re.compile(rf"\b(?:{'|'.join(sorted(MACROS))})\s*(?://.*\s*)*\(")
 _TOO_COSTLY = (
     "it would cost more than an expression may, with lists or texts as long as these; "
     "shorten them, or simplify the expression"
@@ -48,7 +47,7 @@ class Expression:
             if name.rpartition(".")[2] in called
         }
         self._on_a_scale = functions.ON_A_SCALE & self._functions.keys()
-        self.is_limited = bool(_LOOP.search(self.source) or called & cost.REPEATING)
+        self.is_limited = has_loop(self.source) or bool(called & cost.REPEATING)
         """Any other expression costs about as much as reading its values, so it is not checked."""
         self._rewritten: tuple[syntax.Node, rewriting.Rewriting] | None = None
         if self.is_limited or "matches" in called:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from onceward.contract.primitives import Json
 
@@ -35,8 +36,7 @@ _PADDING = [""] * 3
 
 def paths_in(source: str) -> Iterator[Path]:
     """The longest path that each mention of a variable is certain to stay within."""
-    written = [token for token in TOKEN.findall(source) if not token.startswith("//")]
-    tokens = [*_PADDING, *written, *_PADDING]
+    tokens = [*_PADDING, *_tokens_of(source), *_PADDING]
     bound: list[str | None] = []  # For each open parenthesis, the variable that a macro binds.
     for at, token in enumerate(tokens):
         if token == "(":
@@ -51,6 +51,14 @@ def paths_in(source: str) -> Iterator[Path]:
             and token not in bound
         ):
             yield _path_from(tokens, at)
+
+
+def has_loop(source: str) -> bool:
+    return any(name in MACROS and mark == "(" for name, mark in pairwise(_tokens_of(source)))
+
+
+def _tokens_of(source: str) -> list[str]:
+    return [token for token in TOKEN.findall(source) if not token.startswith("//")]
 
 
 def _path_from(tokens: list[str], start: int) -> Path:

@@ -66,7 +66,10 @@ class Rewriting:
             case Collection(inner_parts, False):
                 return f"[{', '.join(map(text, inner_parts))}]"
             case Collection(inner_parts):
-                pairs = zip(inner_parts[::2], inner_parts[1::2], strict=True)
+                keys = inner_parts[::2]
+                # A key that is not written as text may be a boolean, which Python makes a number.
+                self._inexact += not all(isinstance(key, Literal) and key.value for key in keys)
+                pairs = zip(keys, inner_parts[1::2], strict=True)
                 return "{" + ", ".join(f"{text(key)}: {text(value)}" for key, value in pairs) + "}"
             case Operation(operands, operators):
                 steps = zip(operands, [*operators, ""], strict=True)

@@ -185,6 +185,8 @@ class _Parser:
 
 def _call(name: str, arguments: list[Node], is_method: bool) -> Node:
     match name, arguments:
+        case "has", [Enclosed("(", inner)]:
+            return _call(name, [inner], is_method)
         case "size", [Loop("filter") as loop]:  # Only the number of its items matters.
             return Call(name, [replace(loop, macro="map", kept=TRUE)], is_method)
         case "filter", [over, Name() as item, condition] if is_method:
