@@ -10,9 +10,12 @@ from functools import lru_cache
 from random import Random
 from unittest.mock import patch
 
+from onceward.audit import subtotals as subtotals_audit
+from onceward.audit.report import Report
 from onceward.contract.problems import OncewardError, Unavailable
 from onceward.domain.effect import history
 from onceward.domain.effect.history import EFFECT_JSON
+from onceward.domain.limits import subtotals
 from onceward.ledger.core.time_budget import SECONDS_FOR_A_PASS
 from onceward.ledger.core.use_case import UseCase, reads
 from onceward.store.queries import effects
@@ -56,7 +59,10 @@ def simulate(rig, seed):
     async def play():  # Calls set timers, which need a loop. It never gets to fire one.
         # An earlier run's handshake must not count.
         await rig.service.provider_client.keep_only([])
-        return Run(rig, seed).play()
+        # Its groups are small, so only tiny blocks give them subtotals.
+        is_tiny = Random(f"blocks {seed}").random() < 0.5
+        with patch.multiple(subtotals, BLOCK=1, LONGEST_TAIL=0) if is_tiny else nullcontext():
+            return Run(rig, seed).play()
 
     return asyncio.run(play())
 
@@ -127,6 +133,7 @@ class Run:
             self._people.admin.read_budgets()
             self.checker.at_rest()
             self.read(reads(self._audit))
+            subtotals_audit.check(self._ledger, Report(_fail_on))
         except Violation as violation:
             broken = violation.promise
             self.note("CHECKER", violation)
@@ -226,6 +233,7 @@ class Run:
 
     def _audit(self, uow):
         sql = uow.tx.connection.exec_driver_sql
+        self.tally["subtotals"] += sql("SELECT count(*) FROM onceward_subtotals").scalar()
         for stream in sql("SELECT DISTINCT stream FROM onceward_events").scalars().all():
             entries = events.of_stream(uow.tx, stream)
             fault = history.first_fault(entries)
@@ -238,6 +246,10 @@ class Run:
             require(same, "history is append-only", intent, "is not the sum of its events")
             self.tally["effects"] += 1
             self.tally["calls"] += len(intent.requests)
+
+
+def _fail_on(fault):
+    require(False, "authority is current", None, f"{fault.where}: {fault.what}")
 
 
 @lru_cache(maxsize=1000)

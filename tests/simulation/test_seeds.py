@@ -42,7 +42,7 @@ SITUATIONS = (
     *("redelivered in a group", "crash amid a group step", "group step stopped", "member skipped"),
     *("room left by a rolling window", "spent under a raise", "raise ended early"),
     *("judged on facts", "judged again on other facts", "judged on a null fact"),
-    *("cause over_budget", "cause awaiting_precondition"),
+    *("cause over_budget", "cause awaiting_precondition", "subtotals"),
     *("open effects counted", "refused as unavailable"),
     *("erased on request", "erased by retention", "erased key replayed"),
     *(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 from sqlalchemy.exc import NoResultFound
 
-from onceward.audit import checkpoints, rows
+from onceward.audit import checkpoints, rows, subtotals
 from onceward.audit.checkpoints import Checkpoint, Tip
 from onceward.audit.report import Report
 from onceward.audit.totals import Totals
@@ -88,7 +88,7 @@ class _FeedBatch(NamedTuple):
 def verify(
     ledger: Ledger, report: Report, saved: Mapping[str, Checkpoint], trusted: Collection[str]
 ) -> None:
-    """Checks effects, budgets and checkpoints, and blocks until it is done.
+    """Checks effects, totals and checkpoints, and blocks until it is done.
 
     `saved` holds the checkpoints that were kept outside the database, by name.
     """
@@ -101,6 +101,7 @@ def verify(
             baseline.totals.count(checked.usage, erased=checked.erased)
             last = row.position
     baseline.totals.check(report)
+    subtotals.check(ledger, report)
     for digest in sorted({each.digest for each in baseline.timeline.applied}):
         report.add(STREAM, ledger.run(_text_fault, digest))
     checker = _CheckpointChecker(report, baseline)

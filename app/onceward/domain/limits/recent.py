@@ -30,7 +30,7 @@ class Split(Protocol):
 
 
 class Neighbour(NamedTuple):
-    """A member of a group that has not closed as not happened, or the sum of several."""
+    """A member of a group, or the sum of several. One that closed undone is the sum of none."""
 
     id: str
     joined_at: datetime
@@ -123,9 +123,13 @@ def counted_in(split: Split | None, context: Context) -> tuple[Neighbour, list[G
         return Neighbour.of(effect), [Group.on_resource_of(effect)]
     if not (place := membership(split, context)):
         return None
+    return Neighbour.of(effect, place.joined_at), groups_counted(split, effect, place)
+
+
+def groups_counted(split: Split, effect: Effect, place: Membership) -> list[Group]:
+    """Its own group under a `per`, and then that of the unplaced effects on its resource."""
     names = place.group, unplaced(split, effect).group
-    groups = [Group(effect.type, split.per_key, name) for name in names]
-    return Neighbour.of(effect, place.joined_at), groups
+    return [Group(effect.type, split.per_key, name) for name in names]
 
 
 def horizon(windows: Iterable[tuple[datetime, timedelta | None]]) -> datetime | None:

@@ -9,7 +9,7 @@ from onceward.domain.admin import config_history, start_files
 from onceward.domain.admin.start_files import AppliedFile
 from onceward.ledger.admin import recount, sign_on
 from onceward.ledger.admin.recount_steps import Counting, in_steps
-from onceward.ledger.core import journal, tallying
+from onceward.ledger.core import journal, subtotals
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
@@ -78,7 +78,7 @@ def _apply(uow: UnitOfWork, actor: str, catalog: Catalog, count: Counting) -> bo
     configs.keep_types(uow.tx, versions)
     sign_on.follow_config(uow, actor, catalog.config.oidc)
     reminding.follow_config(uow, catalog)
-    tallying.follow_config(uow, catalog)
+    subtotals.follow_config(uow, catalog)
     queues.make_due_now(uow.tx)
     uow.wakeups.due_in = timedelta(0)
     data = EventData(digest=catalog.digest, record={"replaces": uow.catalog.digest})

@@ -9,7 +9,7 @@ from onceward.domain.effect import history
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.history import Entry
 from onceward.domain.limits.budgets import Line
-from onceward.ledger.core import notifications, reminder_waits, tallying
+from onceward.ledger.core import notifications, reminder_waits, subtotals
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships, quotas
 from onceward.ledger.loaders.budget_totals import add_change_in_usage
@@ -50,7 +50,7 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
         uow.wakeups.alarm_in = timedelta(0)
     budgets.add(tx, usage)
     quotas.follow(uow, drafts)
-    tallying.follow(uow, with_notifications, refiled)
+    subtotals.follow(uow, with_notifications, refiled)
 
 
 def _revise(uow: UnitOfWork, draft: Draft, entries: list[Entry]) -> Revision:

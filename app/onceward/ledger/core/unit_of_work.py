@@ -24,7 +24,7 @@ from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
 from onceward.domain.limits.budgets import Draw, draws_of
 from onceward.domain.limits.facts import Limit
-from onceward.domain.limits.tallies import Sightings
+from onceward.domain.limits.subtotals import Tails
 from onceward.domain.tenants import acting
 from onceward.domain.views import situations
 from onceward.domain.views.effect_view import view_of
@@ -66,7 +66,7 @@ class UnitOfWork:
         self.time_budget = TimeBudget(environment.stopwatch)
         self.heads: dict[str, str] = {}
         """The latest event's hash, for each effect that has been opened."""
-        self.wakeups, self.groups_seen = Wakeups(), Sightings()
+        self.wakeups, self.tails = Wakeups(), Tails()
         self.commits_despite_refusal = False
         """A use case sets this just before it refuses, if what it has saved must stay."""
         self.last_writes: list[Callable[[], None]] = []

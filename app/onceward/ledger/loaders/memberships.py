@@ -6,9 +6,9 @@ from onceward.catalog.catalog import Catalog
 from onceward.catalog.rules import Rule
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import recent, tallies
+from onceward.domain.limits import recent, subtotals
 from onceward.domain.limits.recent import Membership
-from onceward.domain.limits.tallies import Move
+from onceward.domain.limits.subtotals import Move
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries import memberships
 from onceward.store.queries.history import past
@@ -32,12 +32,12 @@ def file_changes(uow: UnitOfWork, drafts: Iterable[Draft]) -> list[Move]:
         for per in {rule.per_key for rule in uow.catalog.grouping_rules_for(draft.effect.type)}:
             old = before[id].get(per)
             new = after.get((id, per), old)
-            moves += tallies.moves(per, (draft.original, old), (draft.recorded, new))
+            moves += subtotals.moves(per, (draft.original, old), (draft.recorded, new))
     return moves
 
 
 def file_stored(uow: UnitOfWork, catalog: Catalog, stored: Sequence[Effect]) -> None:
-    """Files effects under each `per` that is new in the catalog, and so has no tallies yet."""
+    """Files effects under each `per` that is new in the catalog, and so has no subtotals yet."""
     _file(uow, catalog, stored, except_in=uow.catalog)
 
 

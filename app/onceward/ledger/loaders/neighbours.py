@@ -1,57 +1,65 @@
 """Reads the groups that `recent` adds up, and keeps them current as a batch is decided."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from onceward.domain.effect.draft import Draft
 from onceward.domain.effect.model import Effect
-from onceward.domain.limits import recent, tallies
+from onceward.domain.limits import recent, subtotals
 from onceward.domain.limits.recent import Group, Neighbour
-from onceward.domain.limits.tallies import Excerpt, Tallies
+from onceward.domain.limits.subtotals import NO_SUBTOTALS, LoadedGroup, Subtotals
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import seats
-from onceward.store.queries import tallies as stored_tallies
-from onceward.store.queries.seats import Span
+from onceward.store.queries import group_members
+from onceward.store.queries import subtotals as stored_subtotals
+from onceward.store.queries.group_members import Span
+
+
+class _Place(NamedTuple):
+    """A group that an effect is in."""
+
+    group: Group
+    joined_at: datetime
+    counted: Sequence[Group]
+    """The groups that it adds up there, including that one."""
 
 
 @dataclass(slots=True)
 class _Wanted:
-    horizon: datetime | None
-    moments: set[datetime] = field(default_factory=set)
-    """The blocks that hold these are opened."""
+    """What to read of a group: its tail after `horizon`, and the blocks that hold the `moments`."""
 
-    def include(self, since: datetime | None, *moments: datetime) -> None:
-        self.horizon = min(self.horizon, since) if self.horizon and since else None
-        self.moments.update(moments, [since] if since else [])
+    horizon: datetime | None
+    moments: set[datetime]
 
 
 class Neighbours:
     def __init__(self, uow: UnitOfWork, effects: Sequence[Effect], *, joining: bool) -> None:
         """Effects that are `joining` lock the groups that a `per` names."""
         self._uow = uow
-        self._wanted = defaultdict[Group, _Wanted](lambda: _Wanted(uow.now))
-        self._excerpts: dict[Group, Excerpt] = {}
-        self._mates = defaultdict[Group, dict[str, Neighbour]](dict)
-        self._replaced = defaultdict[Group, set[datetime]](set)
+        self._wanted: dict[Group, _Wanted] = {}
+        self._loaded: dict[Group, LoadedGroup] = {}
+        self._mates: dict[Group, dict[str, Neighbour]] = defaultdict(dict)
+        self._replaced: dict[Group, set[datetime]] = defaultdict(set)
         """When the batch-mates that are stored already may have joined."""
-        locked = set[Group]()
+        locked: set[Group] = set()
         for effect in effects:
-            for own_group, joined_at, groups in self._places(effect):
+            windows = uow.catalog.recent_windows(effect.type)
+            for own_group, joined_at, counted in self._places(effect) if windows else ():
                 # Admission holds the lock of a new effect's resource.
                 if joining and (own_group.per or not effect.version):
                     locked.add(own_group)
-                for window in uow.catalog.recent_windows(effect.type).get(own_group.per, ()):
-                    for group in groups:
-                        since = joined_at - window if window else None
-                        self._wanted[group].include(since, joined_at)
-        uow.tx.lock(Lock.RECENT, [group.name for group in locked if group.per])
-        self._read(self._wanted)
-        for group in locked & self._excerpts.keys():
-            uow.groups_seen.tail_starts[group] = self._excerpts[group].tallies.until
+                for window in windows.get(own_group.per, ()):
+                    for group in counted:
+                        self._want(group, joined_at - window if window else None, joined_at)
+        if self._wanted:
+            uow.tx.lock(Lock.RECENT, [group.name for group in locked if group.per])
+            self._read(self._wanted)
+            for group in locked & self._loaded.keys():
+                uow.tails.starts[group] = self._loaded[group].subtotals.until
 
     def around(
         self, stored: Effect, group: Group, own: Neighbour, window: timedelta | None
@@ -59,84 +67,99 @@ class Neighbours:
         """Enough of the group for `own`'s total. `stored` is its effect as the store has it."""
         since = own.joined_at - window if window else None
         apart = [*_stored_times(stored), *self._replaced[group]]
-        while (excerpt := self._excerpts.get(group)) is None or (
-            found := excerpt.around(own, since, apart)
-        ) is None:
-            self._wanted[group].include(since, own.joined_at, *apart)
-            self._read({group: self._wanted[group]})
-        mates = self._mates[group]
-        return [*(each for each in found if each.id not in mates), *mates.values()]
+        loaded = self._loaded.get(group)
+        while not loaded or (found := loaded.around(own, since, apart)) is None:
+            self._want(group, since, own.joined_at, *apart)
+            self._read([group])
+            loaded = self._loaded[group]
+        return self._with_mates(group, found)
 
     def joining_time(self, draft: Draft, *, on_resource: bool = True) -> datetime:
-        effect = draft.effect
         latest = [
             member
-            for own_group, _, groups in self._places(effect)
-            if own_group.per or on_resource
-            for group in groups
-            for member in self._latest(group, draft)
+            for place in self._places(draft.effect, on_resource)
+            for group in place.counted
+            for member in self._with_mates(group, self._latest(group, draft))
         ]
-        return recent.joining_time(effect, latest, draft.now)
+        return recent.joining_time(draft.effect, latest, draft.now)
 
     def add(self, draft: Draft, *, on_resource: bool = True) -> None:
         """Lets the rest of the batch count this effect, once in each of its groups."""
         effect = draft.effect
-        for group, joined_at, _ in self._places(effect):
-            if group.per or on_resource:
-                self._mates[group][effect.id] = Neighbour.of(effect, joined_at)
-                self._replaced[group].update(_stored_times(draft.original))
+        for group, joined_at, _ in self._places(effect, on_resource):
+            self._mates[group][effect.id] = Neighbour.of(effect, joined_at)
+            self._replaced[group].update(_stored_times(draft.original))
 
-    def _places(self, effect: Effect) -> Iterator[tuple[Group, datetime, list[Group]]]:
-        """Each group that the effect is in, with when it joined and the groups that it counts."""
-        on_resource = Group.on_resource_of(effect)
-        yield on_resource, effect.admitted_at, [on_resource]
+    def _places(self, effect: Effect, on_resource: bool = True) -> Iterator[_Place]:
+        if on_resource:
+            group = Group.on_resource_of(effect)
+            yield _Place(group, effect.admitted_at, [group])
         for rule, place in memberships.places(self._uow, self._uow.catalog, effect):
             if place:
-                names = place.group, recent.unplaced(rule, effect).group
-                groups = [Group(effect.type, rule.per_key, name) for name in names]
-                yield groups[0], place.joined_at, groups
+                groups = recent.groups_counted(rule, effect, place)
+                yield _Place(groups[0], place.joined_at, groups)
 
-    def _latest(self, group: Group, draft: Draft) -> list[Neighbour]:
-        """Members among whom is the latest, if that one joined no earlier than now."""
-        mates, excerpt = self._mates[group], self._excerpts.get(group)
-        if not excerpt:
-            return list(mates.values())
-        stored, until = excerpt.tail, excerpt.tallies.until
-        if until and until >= draft.now and all(each.id == draft.effect.id for each in stored):
-            [found] = seats.in_spans(self._uow.tx, [Span(group, draft.now - timedelta.resolution)])
-            stored = [seat.member for seat in found if seat.member]
+    def _with_mates(self, group: Group, stored: Iterable[Neighbour]) -> list[Neighbour]:
+        mates = self._mates[group]
         return [*(each for each in stored if each.id not in mates), *mates.values()]
 
-    def _read(self, wanted: Mapping[Group, _Wanted]) -> None:
-        tx = self._uow.tx
-        found = stored_tallies.load(tx, {group: wanted[group].moments for group in wanted}, _needs)
-        spans: dict[tuple[Group, int], Span] = {}
-        members: dict[Group, dict[int, list[Neighbour]]] = {}
-        for group, each in wanted.items():
-            known, members[group] = found.get(group) or Tallies(), {}
-            spans.update(_spans(group, known, each))
-            self._excerpts[group] = Excerpt(known, members[group], each.horizon)
-        for (group, number), read in zip(spans, seats.in_spans(tx, [*spans.values()]), strict=True):
-            members[group][number] = [seat.member for seat in read if seat.member]
-            if len(read) > tallies.LONGEST_TAIL and number == self._excerpts[group].tallies.tail:
-                self._uow.groups_seen.long_tails[group] = None
+    def _latest(self, group: Group, draft: Draft) -> Sequence[Neighbour]:
+        """Stored members among whom is the latest, if that one joined no earlier than now."""
+        if not (loaded := self._loaded.get(group)):
+            return []
+        until = loaded.subtotals.until
+        if until and until >= draft.now and all(each.id == draft.effect.id for each in loaded.tail):
+            span = Span(group, draft.now - timedelta.resolution)
+            return _counting(*group_members.in_spans(self._uow.tx, [span]))
+        return loaded.tail
+
+    def _want(self, group: Group, since: datetime | None, *moments: datetime) -> None:
+        wanted = self._wanted.setdefault(group, _Wanted(self._uow.now, set()))
+        wanted.horizon = min(wanted.horizon, since) if wanted.horizon and since else None
+        wanted.moments.update(moments, [since] if since else [])
+
+    def _read(self, groups: Collection[Group]) -> None:
+        """Small groups take one statement, which also tells which groups are large."""
+        horizons = {group: self._wanted[group].horizon for group in groups}
+        small = group_members.of_small_groups(self._uow.tx, horizons)
+        for group, members in small.items():
+            self._keep(group, NO_SUBTOTALS, {NO_SUBTOTALS.tail: members})
+        if large := [group for group in groups if group not in small]:
+            self._read_large(large)
+
+    def _read_large(self, groups: Collection[Group]) -> None:
+        tx, wanted = self._uow.tx, self._wanted
+        found = stored_subtotals.load(tx, {each: wanted[each].moments for each in groups}, _needs)
+        spans = {group: _spans(group, found[group], wanted[group]) for group in groups}
+        every = [span for by_block in spans.values() for span in by_block.values()]
+        read = iter(group_members.in_spans(tx, every))
+        for group, by_block in spans.items():
+            self._keep(group, found[group], {number: next(read) for number in by_block})
+
+    def _keep(self, group: Group, known: Subtotals, blocks: dict[int, list[Neighbour]]) -> None:
+        if len(blocks[known.tail]) > subtotals.LONGEST_TAIL:
+            self._uow.tails.too_long.add(group)
+        members = {number: _counting(each) for number, each in blocks.items()}
+        self._loaded[group] = LoadedGroup(known, members, self._wanted[group].horizon)
 
 
 def _needs(number: int, _tail: int) -> Collection[int]:
-    return {*tallies.summing(number), *tallies.summing(number - 1)}
+    return {*subtotals.summing(number), *subtotals.summing(number - 1)}
 
 
-def _spans(
-    group: Group, known: Tallies, wanted: _Wanted
-) -> Iterator[tuple[tuple[Group, int], Span]]:
-    start = max(filter(None, [known.until, wanted.horizon]), default=None)
-    yield (group, known.tail), Span(group, start)
-    if known.until:
-        for number in map(known.block_at, wanted.moments):
-            if number and (tally := known.by_number.get(number)):
-                yield (group, number), Span(group, tally.since, tally.until)
+def _spans(group: Group, known: Subtotals, wanted: _Wanted) -> dict[int, Span]:
+    """By the number of their block."""
+    spans = {known.tail: Span(group, max(filter(None, [known.until, wanted.horizon])))}
+    for number in map(known.block_at, wanted.moments):
+        if number and (block := known.by_number.get(number)):
+            spans[number] = Span(group, block.since, block.until)
+    return spans
+
+
+def _counting(filed: Iterable[Neighbour]) -> list[Neighbour]:
+    return [each for each in filed if each.members]
 
 
 def _stored_times(stored: Effect) -> list[datetime]:
     times = stored.admitted_at, stored.facts_judged_at
-    return [each for each in times if each and stored.version]
+    return [each for each in times if each] if stored.version else []

@@ -48,7 +48,7 @@ class Lock(IntEnum):
     BUDGET = 4
     SPENDING = 25
     QUOTA = 22
-    TALLY = 31
+    SUBTOTALS = 31
     THROTTLE = 5
     STREAM = 6
 

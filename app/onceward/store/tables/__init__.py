@@ -40,7 +40,7 @@ from onceward.store.tables.effects import (
     MembershipRow,
     RunRow,
     SearchTextRow,
-    TallyRow,
+    SubtotalRow,
     TwinRow,
 )
 from onceward.store.tables.people import (
@@ -90,7 +90,7 @@ __all__ = [
     "ServiceRow",
     "SessionRow",
     "SlackMessageRow",
-    "TallyRow",
+    "SubtotalRow",
     "TenantRow",
     "ThrottleRow",
     "TicketRow",

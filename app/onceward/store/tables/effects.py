@@ -217,17 +217,18 @@ class MembershipRow(Row, table=True):
     joined_at: int = big_integer()
 
 
-class TallyRow(Row, table=True):
-    """A block of a large group, as `domain/limits/tallies.py` describes. It is only a cache."""
+class SubtotalRow(Row, table=True):
+    """A block of a large group, as `domain/limits/subtotals.py` describes. It is only a cache."""
 
-    __tablename__ = "onceward_tallies"
-    __table_args__ = (Index("onceward_tallies_group", "group_key", "since"),)
+    __tablename__ = "onceward_subtotals"
+    __table_args__ = (Index("onceward_subtotals_group", "group_hash", "type", "since"),)
 
     id: str = Field(primary_key=True)
-    """The group's key and the block's number."""
-    group_key: str
+    """It is made of `group_hash`, `type` and `number`."""
     type: str
     per: str
+    group_hash: str
+    number: int
     since: int = big_integer()
     until: int = big_integer()
     sums: str = long_text()

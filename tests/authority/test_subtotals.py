@@ -4,16 +4,17 @@ import random
 from datetime import datetime, timedelta
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select, update
 
 from onceward.contract.currencies import rescaled
 from onceward.domain.effect.context import Recent
-from onceward.domain.limits import recent, tallies
+from onceward.domain.limits import recent, subtotals
 from onceward.domain.limits.recent import Neighbour
-from onceward.ledger.core.use_case import reads
+from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.loaders.neighbours import Neighbours
-from onceward.store.queries import effects, seats
-from onceward.store.queries import tallies as stored
+from onceward.store.queries import effects, group_members
+from onceward.store.queries import subtotals as stored
+from tests.audit.support import faults, statements_run
 from tests.authority.support import race, rules_of
 from tests.support.configs import PRECONDITION, credit, proposal
 from tests.support.world import ok
@@ -35,8 +36,8 @@ def admit_all(world, proposals):
     ok(world.call("agent", "POST", "/v1/effects/batch", {"effects": proposals}))
 
 
-def count_tallies(world):
-    query = select(func.count()).select_from(stored.tallies)
+def count_subtotals(world):
+    query = select(func.count()).select_from(stored.subtotals)
     return world.ledger.run(reads(lambda uow: uow.tx.execute(query).scalar_one()))
 
 
@@ -106,8 +107,8 @@ def take_a_step(world, rng, effect, params):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(tallies, "BLOCK", 2)
-    monkeypatch.setattr(tallies, "LONGEST_TAIL", 3)
+    monkeypatch.setattr(subtotals, "BLOCK", 2)
+    monkeypatch.setattr(subtotals, "LONGEST_TAIL", 3)
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -161,13 +162,14 @@ def test_totals_are_those_of_the_definition_whatever_happens(world, small_blocks
         world.work()
         world.clock.advance(rng.choice(["0s", "20s", "1m", "4m"]))
         world.ledger.run(compare, rng, pers, erased)
-        most = max(most, count_tallies(world))
-        assert turn != 8 or not count_tallies(world)
+        most = max(most, count_subtotals(world))
+        assert turn != 8 or not count_subtotals(world)
     assert most > 30
+    assert faults(world) == []
     assert {"cancel", "amend", "redeliver"} <= taken
 
 
-def test_racing_nodes_leave_the_tallies_true(nodes, small_blocks):
+def test_racing_nodes_leave_the_subtotals_true(nodes, small_blocks):
     world, rng = nodes[0], random.Random(3)
     world.configure(policy=rules([None]))
     for turn in range(6):
@@ -176,23 +178,70 @@ def test_racing_nodes_leave_the_tallies_true(nodes, small_blocks):
         requests += [("agent", f"/v1/effects/{each.id}/cancel", None) for each in earlier[-3:]]
         rng.shuffle(requests)
         assert all(each.is_success for each in race(nodes, requests))
-    assert count_tallies(world) > 10
+    assert count_subtotals(world) > 10
     world.ledger.run(compare, rng, PERS, {})
+    assert faults(world) == []
 
 
 def test_a_large_group_is_judged_from_a_few_rows(world, monkeypatch):
     world.configure(policy=[{"name": "many", "when": "recent.count > 301", "approvals": 1}])
-    admit_all(world, [proposal(key=f"first/{at}") for at in range(tallies.LONGEST_TAIL)])
-    assert not count_tallies(world)
-    admit_all(world, [proposal(key=f"more/{at}") for at in range(300 - tallies.LONGEST_TAIL)])
+    admit_all(world, [proposal(key=f"first/{at}") for at in range(subtotals.LONGEST_TAIL)])
+    assert not count_subtotals(world)
+    admit_all(world, [proposal(key=f"more/{at}") for at in range(300 - subtotals.LONGEST_TAIL)])
     assert rules_of(world.admit(key="last within")) == []
-    read, in_spans = [], seats.in_spans
+    read, in_spans = [], group_members.in_spans
 
     def counting(tx, spans):
         found = in_spans(tx, spans)
-        read.extend(seat for each in found for seat in each)
+        read.extend(member for each in found for member in each)
         return found
 
-    monkeypatch.setattr(seats, "in_spans", counting)
+    monkeypatch.setattr(group_members, "in_spans", counting)
     assert rules_of(world.admit(key="one too many")) == ["many"]
-    assert 0 < len(read) <= tallies.LONGEST_TAIL + 2 * tallies.BLOCK
+    assert 0 < len(read) <= subtotals.LONGEST_TAIL + 2 * subtotals.BLOCK
+
+
+@pytest.mark.parametrize(("policy", "statements"), [([], 0), (rules([None]), 1)])
+def test_a_small_group_takes_one_statement(world, policy, statements):
+    world.configure(policy=policy)
+    world.admit(key="first")
+    with statements_run(world) as run:
+        world.admit(key="second")
+    assert sum("onceward_subtotals" in sql or "spans" in sql for sql, _ in run) == statements
+
+
+@pytest.mark.parametrize(
+    ("damage", "fault"),
+    [
+        (update(stored.subtotals).values(sums='{"USD": 2}'), "not what its effects add up to"),
+        (update(stored.subtotals).values(since=1), "not what its effects add up to"),
+        (delete(stored.subtotals), "not what its effects add up to"),
+        (update(stored.subtotals).values(sums="{"), "cannot be read"),
+    ],
+)
+def test_an_audit_finds_damage_and_emptying_the_table_mends_it(world, small_blocks, damage, fault):
+    world.configure(policy=rules([None]))
+    admit_all(world, [proposal(key=f"k{at}") for at in range(12)])
+    world.admit(key="cuts")
+    world.ledger.run(writes(lambda uow: uow.tx.execute(damage.where(stored.own.number == 2))))
+    [found] = faults(world)
+    assert found.startswith("recent") and found.endswith(fault)
+    world.ledger.run(writes(lambda uow: uow.tx.execute(delete(stored.subtotals))))
+    world.admit(key="cuts again")
+    assert count_subtotals(world) > 2
+    assert faults(world) == []
+
+
+def test_nothing_remains_of_a_unit_that_was_amended_away(world, small_blocks):
+    kind = credit(charge={"amount": "${params.amount}", "unit": "${params.memo}"})
+    world.configure(types={"credit": kind}, policy=rules([None]))
+    params = {"customer": "ada", "amount": 5, "memo": "usd"}
+    first = ok(
+        world.call("agent", "POST", "/v1/effects", proposal(params=params | {"memo": "hers"})), 201
+    )
+    for at in range(5):
+        admit_all(world, [proposal(key=f"k{at}", params=params)])
+    sums = reads(lambda uow: str(uow.tx.execute(select(stored.own.sums)).all()))
+    assert "HERS" in world.ledger.run(sums)
+    ok(world.step("lead", first, "amend", params=params))
+    assert "HERS" not in world.ledger.run(sums)
