@@ -1,4 +1,4 @@
-"""Format 3: its number and its new tables. The next four migrations fill its new columns."""
+"""Format 3: its number and the first of its new tables. Later migrations add the rest."""
 
 import sqlalchemy as sa
 from alembic import op

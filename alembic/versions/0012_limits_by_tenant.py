@@ -1,4 +1,4 @@
-"""Format 3: budgets' shares, runs and the rates of notifications are apart for each tenant."""
+"""Format 3: budgets' shares and runs are apart for each tenant, and summaries are found by time."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -14,7 +14,7 @@ PARTIAL = {
     "asserted": (["position"], "asserted"),
     "approved": (["position"], "approvers IS NOT NULL"),
 }
-# As in the first migration: the entries in an index, then how many share its first column, ...
+# These are rows of sqlite_stat1: an index's entries, then how many share each prefix of it.
 SHAPES = {
     "kind": "10000000 1000000 1",
     "unsent_again": "100 50 1",

@@ -30,6 +30,11 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
+def as_invalid(error: RequestValidationError) -> Invalid:
+    """The first part of a location is dropped, since it says only `body`, `query` or `path`."""
+    return invalid_from({**each, "loc": each["loc"][1:]} for each in error.errors())
+
+
 def respond(error: OncewardError) -> Response:
     problem = error.problem
     wait = {"Retry-After": str(problem.retry_after)} if problem.retry_after else None
@@ -44,8 +49,7 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> Response:
-        # The first part of a location is dropped, since it says only `body`, `query` or `path`.
-        return respond(invalid_from({**each, "loc": each["loc"][1:]} for each in error.errors()))
+        return respond(as_invalid(error))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:

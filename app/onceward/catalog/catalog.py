@@ -64,6 +64,9 @@ class Catalog:
                 fix = f"{tenant.name} has no account at the provider {name}, as {fault}"
             raise Invalid.at("tenant", fix) from None
 
+    def types_at(self, provider: str) -> list[str]:
+        return [name for name, each in self.types.items() if each.spec.provider == provider]
+
     def require_usable_vars(self, tenant: Tenant) -> None:
         """A mistyped value would otherwise strand the tenant's effects that are under way."""
         for name, provider in self.providers.items():

@@ -33,7 +33,7 @@ class Prepared:
         return self._descriptions.get(effect_type.version)
 
     def work_out(self, effect_type: EffectType) -> None:
-        """The transaction reports any fault, since a replay or another refusal may come first."""
+        """Keeps faults for the transaction to report, as a replay or a refusal may come first."""
         with suppress(Invalid, Unevaluable):
             params = self.params(effect_type)
             self._descriptions[effect_type.version] = effect_type.describe_ahead(params)

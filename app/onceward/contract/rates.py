@@ -25,6 +25,10 @@ class Rate:
             raise ValueError("write a rate as a count for each s, m or h, such as 20/s or 500/h")
         return cls(int(match[1]), _PERIODS[match[2]])
 
+    @property
+    def spacing(self) -> timedelta:
+        return max(self.period / self.count, timedelta.resolution)
+
     def __str__(self) -> str:
         unit = next(unit for unit, period in _PERIODS.items() if period == self.period)
         return f"{self.count}/{unit}"

@@ -40,6 +40,9 @@ def _object_or_text(params: object) -> object:
     return {} if params is None else params
 
 
+_MOST_DEPENDENCIES = 32
+
+
 def _few_enough(after: object) -> object:
     """Pydantic would count them only after making an error for each one that is wrong."""
     if isinstance(after, dict) and len(after) > _MOST_DEPENDENCIES:
@@ -47,7 +50,6 @@ def _few_enough(after: object) -> object:
     return after
 
 
-_MOST_DEPENDENCIES = 32
 _After = Annotated[
     dict[Name, Name], Field(max_length=_MOST_DEPENDENCIES), BeforeValidator(_few_enough)
 ]

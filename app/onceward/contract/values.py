@@ -24,7 +24,6 @@ from onceward.contract.vocabulary import (
 _OMITTED_IF_NULL = (
     Field(exclude_if=lambda value: value is None) if hasattr(FieldInfo, "exclude_if") else Field()
 )
-StatedDecimals = Annotated[int | None, _OMITTED_IF_NULL]
 OptionalText = Annotated[str | None, _OMITTED_IF_NULL]
 OptionalCount = Annotated[int | None, _OMITTED_IF_NULL]
 
@@ -33,7 +32,7 @@ class Charge(View):
     amount: int
     """The amount, in the unit's smallest part, such as cents."""
     unit: str
-    decimals: StatedDecimals = None
+    decimals: OptionalCount = None
     """Present only where the configuration gives the currency other decimals than the default."""
 
     def __str__(self) -> str:
@@ -118,7 +117,7 @@ class Budget(View):
     """Those in force, highest first. Agents are not shown them."""
     fault: OptionalText = None
     """Why a tenant's variables give no limit, so that nothing fits. Otherwise it is left out."""
-    decimals: StatedDecimals = None
+    decimals: OptionalCount = None
     """Present only where the configuration gives the currency other decimals than the default."""
 
     @property

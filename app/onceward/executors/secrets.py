@@ -21,7 +21,7 @@ class Fetched(NamedTuple):
     credentials: frozenset[str]
     """Those that were shown to the server, which are to be redacted as well."""
     doubt: Callable[[], None]
-    """Has the server asked again before the next use."""
+    """Marks the value as doubtful, so that the server is asked again before the next use."""
 
 
 class SecretReader:

@@ -49,7 +49,11 @@ def page_in_turn(
     return rows, None
 
 
+def bad_cursor() -> Invalid:
+    return Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
+
+
 def _number(cursor: str) -> Any:
     if not re.fullmatch("[0-9]{1,18}", cursor):
-        raise Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
+        raise bad_cursor()
     return literal(int(cursor), BigInteger)

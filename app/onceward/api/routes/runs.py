@@ -7,11 +7,10 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from onceward.api.problems import documented
+from onceward.api.problems import as_invalid, documented
 from onceward.api.routing import Caller, PathName, StrictRoute, router
 from onceward.contract.problems import Invalid, OncewardError
 from onceward.contract.requests import Acquire, Commit
-from onceward.contract.validation import invalid_from
 from onceward.contract.views import Run
 from onceward.domain.admission.runs import refusal_at
 from onceward.ledger.admission import runs
@@ -31,8 +30,7 @@ class _RunRoute(StrictRoute):
             try:
                 return await handle(request)
             except RequestValidationError as error:
-                faults = ({**each, "loc": each["loc"][1:]} for each in error.errors())
-                raise _with_position(invalid_from(faults)) from None
+                raise _with_position(as_invalid(error)) from None
             except Invalid as error:
                 raise _with_position(error) from None
 

@@ -12,7 +12,7 @@ from onceward.catalog.spec.config import Config
 from onceward.contract.primitives import Json
 
 _ASSUMED_ITEMS, _ASSUMED_INNER_ITEMS = 3000, 10
-"""These stand in for a missing `maxItems`, of a list and of a list inside a list."""
+"""The lengths assumed where `maxItems` is missing: of a list, and of a list inside a list."""
 _MOST_ITEMS, _DEEPEST = 250_000, 6
 _TEXT = "x" * 24
 

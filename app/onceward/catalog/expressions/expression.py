@@ -82,7 +82,7 @@ class Expression:
         return value
 
     def is_too_costly(self, variables: Variables) -> bool:
-        return self._passes_limit(_select(variables, self._selection))
+        return self._exceeds_limit(_select(variables, self._selection))
 
     def failure(self, reason: str, kind: type[Unevaluable] = Unevaluable) -> Unevaluable:
         return kind(f"{self.key}: cannot evaluate `{_shortened(self.source)}`: {reason}")
@@ -97,7 +97,7 @@ class Expression:
             raise Malformed("CEL's messages are not supported; write a map") from None
         self._rewritten, self._program = (tree, rewritten), _program_of(rewritten.source)
 
-    def _passes_limit(self, selected: Variables) -> bool:
+    def _exceeds_limit(self, selected: Variables) -> bool:
         if not (self.is_limited and self._rewritten):
             return False
         return not cost.is_within_limit(*self._rewritten, selected)
@@ -109,7 +109,7 @@ class Expression:
         if self._on_a_scale and (scale := variables.get("scale")):
             given = given | {name: partial(given[name], scale=scale) for name in self._on_a_scale}
         if self._rewritten:
-            if self._passes_limit(selected):
+            if self._exceeds_limit(selected):
                 raise self.failure(_TOO_COSTLY, TooCostly)
             given = given | rewriting.helpers()
         return cel.Context(selected, given)

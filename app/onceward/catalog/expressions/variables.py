@@ -13,7 +13,7 @@ Variables = Mapping[str, Any]
 
 
 class SharedVariables(dict[str, Any]):
-    """Variables that no longer change, so expressions that read the same need convert it once."""
+    """Variables that no longer change, so one conversion serves all that read the same values."""
 
     def __init__(self, variables: Variables) -> None:
         super().__init__(variables)

@@ -79,7 +79,7 @@ class TenantTemplate(Generic[_S]):
         return self._rendered(*[tenant_slots.value_of(tenant, each) for each in self._references])
 
     def check_vars(self, tenant: Tenant) -> None:
-        """A letter stands for the name and for what is missing, which may never be needed."""
+        """Tries the tenant's variables in each field, with "x" for its name and any it lacks."""
         values = dict.fromkeys(self._references, "x")
         for reference in (each for each in self._references if each != NAME):
             with suppress(Missing):

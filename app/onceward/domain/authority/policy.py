@@ -114,7 +114,7 @@ def evaluate(
 
 def _recent(rule: Rule, context: Context, neighbours_of: NeighboursOf) -> Recent | None:
     if rule.has_per:
-        recent.require_affordable(rule, context)
+        recent.require_within_cost_limit(rule, context)
     if not (counted := recent.counted_in(rule if rule.has_per else None, context)):
         return None
     own, groups = counted

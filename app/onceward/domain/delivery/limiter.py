@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Protocol
 
+from onceward.contract.rates import Rate
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import CredentialFault, Observation, Reading
 from onceward.domain.delivery.health_signs import HealthSigns
@@ -17,13 +18,6 @@ COOLDOWN_FOR_CREDENTIALS = timedelta(seconds=5)
 """It applies with no breaker, since these attempts are not counted and must still be spaced."""
 # Sends may run this far behind their slots, so that a late wake-up does not lower the rate.
 RATE_SLACK = timedelta(milliseconds=50)
-
-
-class Rate(Protocol):
-    @property
-    def count(self) -> int: ...
-    @property
-    def period(self) -> timedelta: ...
 
 
 class Breaker(Protocol):
@@ -63,7 +57,7 @@ class ProviderLimiter:
 
     def adopt(self, rate: Rate | None, breaker: Breaker | None) -> None:
         """Applies the current settings at once, even to a wait that earlier settings began."""
-        spacing = _spacing(rate) if rate else timedelta(0)
+        spacing = rate.spacing if rate else timedelta(0)
         if self.next_slot_at:
             self.next_slot_at = self.next_slot_at - self.spacing + spacing if rate else None
         self.spacing = spacing
@@ -82,14 +76,14 @@ class ProviderLimiter:
         if self.probe_at:
             return min(wanted, 1)
         if rate:
-            return min(wanted, (now - self._slot(now)) // _spacing(rate) + 1)
+            return min(wanted, (now - first_free_slot(self.next_slot_at, now)) // rate.spacing + 1)
         return wanted
 
     def let_through(
         self, sends: int, rate: Rate | None, breaker: Breaker | None, now: datetime
     ) -> None:
         if rate and sends:
-            self.next_slot_at = self._slot(now) + sends * _spacing(rate)
+            self.next_slot_at = first_free_slot(self.next_slot_at, now) + sends * rate.spacing
         if self.probe_at and sends:
             self.probes += 1
             doublings = min(self.probes, MAX_COOLDOWN_DOUBLINGS)
@@ -121,10 +115,10 @@ class ProviderLimiter:
             return breaker.cooldown
         return COOLDOWN_FOR_CREDENTIALS if self.refuses_credentials else None
 
-    def _slot(self, now: datetime) -> datetime:
-        if self.next_slot_at and self.next_slot_at >= now - RATE_SLACK:
-            return self.next_slot_at
-        return now
+
+def first_free_slot(next_slot_at: datetime | None, now: datetime) -> datetime:
+    """Slots that have gone unused for longer than the slack are lost."""
+    return next_slot_at if next_slot_at and next_slot_at >= now - RATE_SLACK else now
 
 
 def is_failure(seen: Observation) -> bool:
@@ -142,7 +136,3 @@ def shared_wait(reading: Reading) -> timedelta | None:
 def _extended(shut_until: datetime | None, wait: timedelta, now: datetime) -> datetime:
     until = now + min(wait, LONGEST_SHARED_WAIT)
     return max(until, shut_until or until)
-
-
-def _spacing(rate: Rate) -> timedelta:
-    return max(rate.period / rate.count, timedelta.resolution)

@@ -8,7 +8,7 @@ from onceward.contract.views import Pause
 from onceward.contract.vocabulary import ObservationKind
 from onceward.domain.delivery.calls import Inspection, Observation
 from onceward.domain.delivery.health_signs import RUN_OF_REFUSALS, error_in
-from onceward.domain.delivery.limiter import RATE_SLACK, is_failure
+from onceward.domain.delivery.limiter import first_free_slot, is_failure
 from onceward.domain.effect.model import Effect
 
 HORIZON = timedelta(minutes=15)
@@ -56,7 +56,7 @@ class Pacer:
             return 0
         if self.on_trial:
             return max(0, self.pace.first - self.accepted - len(self.turns))
-        return max(0, (now - self._slot(now)) // self._spacing + 1)
+        return max(0, (now - first_free_slot(self.next_slot_at, now)) // self._spacing + 1)
 
     def opens_at(self, now: datetime) -> datetime | None:
         """None while it waits for answers."""
@@ -66,7 +66,7 @@ class Pacer:
 
     def let_out(self, effect_id: str, turn: Turn, now: datetime) -> None:
         if not self.on_trial:
-            self.next_slot_at = self._slot(now) + self._spacing
+            self.next_slot_at = first_free_slot(self.next_slot_at, now) + self._spacing
         self.sent += effect_id not in self.turns
         self.turns[effect_id] = turn
 
@@ -125,8 +125,3 @@ class Pacer:
     @property
     def _spacing(self) -> timedelta:
         return timedelta(seconds=1 / self.pace.per_second)
-
-    def _slot(self, now: datetime) -> datetime:
-        if self.next_slot_at and self.next_slot_at >= now - RATE_SLACK:
-            return self.next_slot_at
-        return now

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from onceward.domain.delivery.limiter import Rate
+from onceward.contract.rates import Rate
 from onceward.domain.effect.model import Effect
 
 

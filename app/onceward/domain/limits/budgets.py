@@ -103,7 +103,7 @@ def require_shares(context: Context, budgets: Iterable[Budget]) -> None:
             if fault := budget.allowance(context.tenant).fault:
                 raise Invalid.at("tenant", f"the budget {budget.name} sets it no limit: {fault}")
             if budget.facts:
-                recent.require_affordable(budget, context)
+                recent.require_within_cost_limit(budget, context)
             else:
                 share_of(context, budget, strict=True)
 

@@ -5,7 +5,7 @@ itself, so that one cannot use up an agent that serves others too.
 """
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -51,14 +51,14 @@ class Usage:
         self.open += 1
         if principal.rate:
             start = max(now, self.refilled_at or now)
-            self.refilled_at = start + _spacing(Rate.parse(principal.rate))
+            self.refilled_at = start + Rate.parse(principal.rate).spacing
 
     def _seconds_to_wait(self, rate: Rate, now: datetime) -> int:
-        has_one_at = (self.refilled_at or now) - _spacing(rate) * (rate.count - 1)
+        has_one_at = (self.refilled_at or now) - rate.spacing * (rate.count - 1)
         return max(0, ceil((has_one_at - now).total_seconds()))
 
 
-def limits(principal: Principal, effect: Effect) -> bool:
+def is_limited(principal: Principal, effect: Effect) -> bool:
     """An operator must be able to undo what a flood did, so no compensation is refused."""
     return bool(principal.rate or principal.max_open) and not effect.compensates
 
@@ -66,7 +66,3 @@ def limits(principal: Principal, effect: Effect) -> bool:
 def change_in_open(before: Effect, after: Effect) -> int:
     was_open = before.version > 0 and not before.state.closed
     return (not after.state.closed) - was_open
-
-
-def _spacing(rate: Rate) -> timedelta:
-    return max(rate.period / rate.count, timedelta.resolution)

@@ -78,7 +78,7 @@ def value_of(split: Split, context: Context) -> str:
         return NO_VALUE
 
 
-def require_affordable(split: Split, context: Context) -> None:
+def require_within_cost_limit(split: Split, context: Context) -> None:
     """Raises `TooCostly`, so that padding a list cannot move an effect to the group of no value."""
     try:
         split.share(context)
@@ -130,12 +130,6 @@ def groups_counted(split: Split, effect: Effect, place: Membership) -> list[Grou
     """Its own group under a `per`, and then that of the unplaced effects on its resource."""
     names = place.group, unplaced(split, effect).group
     return [Group(effect.type, split.per_key, name) for name in names]
-
-
-def horizon(windows: Iterable[tuple[datetime, timedelta | None]]) -> datetime | None:
-    """The earliest start of some windows, each given by its end and length. None is no bound."""
-    starts = [end - length if length else None for end, length in windows]
-    return None if None in starts else min(filter(None, starts), default=None)
 
 
 def total(own: Neighbour, neighbours: Sequence[Neighbour], window: timedelta | None) -> Recent:

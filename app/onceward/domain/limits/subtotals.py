@@ -202,5 +202,5 @@ def _is_member(effect: Effect) -> bool:
 
 
 def _amount_in(unit: str, decimals: int | None) -> str:
-    """Units are in upper case, so this is the name of none."""
+    """The key of an amount in `Sums`. Its lower case keeps it apart from every unit's name."""
     return f"{unit} sum" if decimals is None else f"{unit} sum{decimals}"

@@ -11,9 +11,8 @@ from onceward.importing.names import literal
 from onceward.importing.openapi.document import items, mapping, text
 from onceward.importing.openapi.draft import TypeDraft, Value
 from onceward.importing.openapi.operations import Operation
-from onceward.importing.openapi.provider import ApiProvider
+from onceward.importing.openapi.provider import URL_VARIABLE, ApiProvider
 
-_VARIABLE = re.compile(r"\{([^{}]*)\}")
 _KEY_HEADER = re.compile("idempoten|^(paypal|repeatability)-request-id$", re.IGNORECASE)
 _MAY_BE_A_KEY = re.compile("(key|token|request-?id)$", re.IGNORECASE)
 _CREDENTIAL = re.compile(
@@ -60,7 +59,7 @@ class Parameters:
             elif not part and value.place != "path":
                 self._draft.without(value, f"a {value.place or 'parameter with no place'}")
         for name, fixed in parse_qsl(self._fixed_query, keep_blank_values=True):
-            if not _VARIABLE.search(fixed):
+            if not URL_VARIABLE.search(fixed):
                 request.setdefault("query", {})[name] = literal(fixed)
             elif name not in request.get("query", {}):
                 raise Unsupported(f"its path has a query, and {name} is not declared as part of it")
@@ -102,7 +101,7 @@ class Parameters:
 
     def _path_template(self) -> str:
         declared = {each.name: each for each in self._values if each.place == "path"}
-        pieces = _VARIABLE.split(self._path)
+        pieces = URL_VARIABLE.split(self._path)
         templates = {
             name: self._segment(name, declared.get(name)) for name in dict.fromkeys(pieces[1::2])
         }

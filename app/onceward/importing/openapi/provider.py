@@ -18,7 +18,7 @@ from onceward.importing.openapi.security import Requirement, Security, secret
 T = TypeVar("T", bound=Hashable)
 
 _SAYING_NOTHING = frozenset({"api", "apis", "rest", "openapi", "swagger", "the"})
-_VARIABLE = re.compile(r"\{([^{}]*)\}")
+URL_VARIABLE = re.compile(r"\{([^{}]*)\}")
 _LOGIN = re.compile("(?<=://)[^/]*@")
 
 
@@ -121,7 +121,7 @@ def _address_of(server: Json) -> str:
     def default(found: re.Match[str]) -> str:
         return text(mapping(variables.get(found[1])).get("default")) or found[0]
 
-    address = _VARIABLE.sub(default, text(mapping(server).get("url")))
+    address = URL_VARIABLE.sub(default, text(mapping(server).get("url")))
     return _LOGIN.sub("", address).rstrip("/")
 
 

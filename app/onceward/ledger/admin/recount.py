@@ -22,7 +22,7 @@ from onceward.store.queries import budgets as lines
 from onceward.store.queries import effects, recounts
 
 STEP = 250
-"""This many effects are counted in one step, and down to a fifth of it for several budgets."""
+"""The effects that one step counts. It is divided by the number of new budgets, up to five."""
 
 _Usage = tuple[tuple[Line, int], ...]
 _Names = Mapping[tuple[str | None, str], str]
@@ -72,7 +72,7 @@ class Recount:
             self._usage[effect.id] = self._shared(usage)
 
     def store(self, uow: UnitOfWork, ids: Collection[str]) -> None:
-        """Files these effects, which stay locked so that none is filed as it no longer is."""
+        """Stores the changed totals and files these effects, locked so that none changes first."""
         memberships.file_stored(uow, self._catalog, _loaded(uow, ids, self._regrouped, lock=True))
         lines.put(uow.tx, {line: self._totals[line] for line in self.unstored})
 
@@ -114,7 +114,7 @@ class Recount:
 
 
 def at_once(uow: UnitOfWork, catalog: Catalog) -> None:
-    """Does it all in a governing transaction, which suits only a small store."""
+    """Does the whole recount in a governing transaction, which suits only a small store."""
     recount, position = Recount(uow, catalog), 0
     if not recount.is_needed:
         return

@@ -23,7 +23,7 @@ def count_unplaced(uow: UnitOfWork, catalog: Catalog) -> tuple[Counter[str], Cou
         known |= {budget.key for budget in uow.catalog.budgets_for(name)}
         for rule in catalog.grouping_rules_for(name):
             if rule.per_key not in known:
-                stored = _stored(uow, name, recent.horizon([(uow.now, rule.window)]))
+                stored = _stored(uow, name, uow.now - rule.window if rule.window else None)
                 by_rule[rule.name] += sum(_has_no_group(uow, each, rule) for each in stored)
         for budget in catalog.budgets_for(name):
             if budget.has_per and budget.key not in known:

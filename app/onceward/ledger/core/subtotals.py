@@ -16,12 +16,12 @@ from onceward.domain.limits.recent import BY_RESOURCE, Group
 from onceward.domain.limits.subtotals import NO_SUBTOTALS, Move, Subtotal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import group_members
-from onceward.store.queries import subtotals as stored
-from onceward.store.queries.group_members import Span
+from onceward.store.queries.recent import group_members
+from onceward.store.queries.recent import subtotals as stored
+from onceward.store.queries.recent.group_members import Span
 
 _MOST_GROUPS, _MOST_MEMBERS = 32, 20_000
-"""What one save cuts. The rest is cut when it is next read."""
+"""The most that one save cuts into blocks. The rest is cut when it is next read."""
 
 
 def follow(uow: UnitOfWork, drafts: Iterable[Draft], refiled: Iterable[Move]) -> None:

@@ -10,8 +10,8 @@ from onceward.domain.limits import recent, subtotals
 from onceward.domain.limits.recent import Membership
 from onceward.domain.limits.subtotals import Move
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import memberships
 from onceward.store.queries.history import past
+from onceward.store.queries.recent import memberships
 
 _PLACING_FIELDS = frozenset({"digest", "facts", "admitted_at", "facts_judged_at"})
 
@@ -58,7 +58,7 @@ def places(
 
 
 def _may_have_changed(draft: Draft) -> bool:
-    """One that comes to count again may have been passed over when its rule was added."""
+    """An effect that counts again may have been passed over when its rule was added."""
     if draft.original.closed_as_not_happened != draft.recorded.closed_as_not_happened:
         return True
     return any(change.fields & _PLACING_FIELDS for change in draft.changes)

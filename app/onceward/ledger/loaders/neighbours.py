@@ -14,9 +14,9 @@ from onceward.domain.limits.subtotals import NO_SUBTOTALS, LoadedGroup, Subtotal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import group_members
-from onceward.store.queries import subtotals as stored_subtotals
-from onceward.store.queries.group_members import Span
+from onceward.store.queries.recent import group_members
+from onceward.store.queries.recent import subtotals as stored_subtotals
+from onceward.store.queries.recent.group_members import Span
 
 
 class _Place(NamedTuple):
@@ -44,7 +44,7 @@ class Neighbours:
         self._loaded: dict[Group, LoadedGroup] = {}
         self._mates: dict[Group, dict[str, Neighbour]] = defaultdict(dict)
         self._replaced: dict[Group, set[datetime]] = defaultdict(set)
-        """When the batch-mates that are stored already may have joined."""
+        """The times under which the store may already hold these batch-mates."""
         locked: set[Group] = set()
         for effect in effects:
             windows = uow.catalog.recent_windows(effect.type)
@@ -104,7 +104,7 @@ class Neighbours:
         return [*(each for each in stored if each.id not in mates), *mates.values()]
 
     def _latest(self, group: Group, draft: Draft) -> Sequence[Neighbour]:
-        """Stored members among whom is the latest, if that one joined no earlier than now."""
+        """Some stored members, which include the last to join unless it joined before now."""
         if not (loaded := self._loaded.get(group)):
             return []
         until = loaded.subtotals.until

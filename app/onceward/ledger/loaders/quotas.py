@@ -23,7 +23,7 @@ class Quotas:
         self._has_admitted = False
 
     def require_room(self, effect: Effect) -> None:
-        """A run's commit is all or nothing, and a large one must get in, so its first decides."""
+        """Only the first effect of a run's commit needs room, or a large one might never fit."""
         usage = self._usage.get(Holder.of(effect)) if self._usage else None
         if usage and not (effect.run and self._has_admitted):
             usage.require_room(self._uow.principals[effect.principal], self._uow.now)
@@ -44,7 +44,7 @@ def follow(uow: UnitOfWork, drafts: Sequence[Draft]) -> None:
             continue
         if principal.max_open:
             opened[Holder.of(effect)] += quotas.change_in_open(before, effect)
-        if principal.rate and not before.version and quotas.limits(principal, effect):
+        if principal.rate and not before.version and quotas.is_limited(principal, effect):
             rated.append(Holder.of(effect))
     usage = stored.usage_of(uow.tx, set(rated))
     for holder in rated:
@@ -65,4 +65,4 @@ def adopt(uow: UnitOfWork, before: Principal | None, after: Principal) -> None:
 
 def _is_limited(uow: UnitOfWork, effect: Effect) -> bool:
     principal = uow.principals.get(effect.principal)
-    return principal is not None and quotas.limits(principal, effect)
+    return principal is not None and quotas.is_limited(principal, effect)

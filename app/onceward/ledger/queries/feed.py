@@ -12,6 +12,7 @@ from onceward.domain.tenants import streams
 from onceward.ledger.core.journal import REFUSALS
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
+from onceward.store.paging import bad_cursor
 from onceward.store.queries.history import feed
 from onceward.store.queries.history.feed import Link, Mark
 
@@ -74,7 +75,7 @@ def _mark_of(uow: UnitOfWork, cursor: str) -> Mark:
     if cursor == _START:
         return Mark()
     if not (parts := _CURSOR.fullmatch(cursor)):
-        raise Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
+        raise bad_cursor()
     number, hash = int(parts["number"]), parts["hash"]
     link = feed.link_at(uow.tx, _masked(uow, number, hash) if parts["masked"] else number)
     if not (link and link.hash.startswith(hash)):

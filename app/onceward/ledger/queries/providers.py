@@ -70,7 +70,7 @@ def troubles_at(uow: UnitOfWork, name: str, viewer: Principal | None = None) -> 
 
 
 def _status(uow: UnitOfWork, viewer: Principal, name: str, tenant: str | None) -> ProviderStatus:
-    types = [type for type, each in uow.catalog.types.items() if each.spec.provider == name]
+    types = uow.catalog.types_at(name)
     rate = uow.catalog.providers[name].rate
 
     def reaching(pauses: Sequence[Pause]) -> list[Pause]:

@@ -47,7 +47,7 @@ def _require_provider(uow: UnitOfWork, worker: Principal, name: str) -> None:
     """A worker that could never be given anything is told so, and not left to wait."""
     if not uow.is_for_workers(name):
         raise NotFound(f"The configuration has no provider of kind worker named {name}.")
-    types = [type for type, each in uow.catalog.types.items() if each.spec.provider == name]
+    types = uow.catalog.types_at(name)
     if types and not any(map(worker.covers_type, types)):
         raise OutOfScope(f"No scope of {worker.name} covers a type of {name}. Ask an admin.")
 

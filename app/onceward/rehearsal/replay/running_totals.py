@@ -83,8 +83,8 @@ class RunningTotals:
             elif rule.reads_recent and (
                 place := filed.get(rule.per_key) or recent.filing(rule, context, declared)
             ):
-                names = place.group, recent.unplaced(rule, effect).group
-                groups |= {name: hash(name) for name in names}
+                counted = recent.groups_counted(rule, effect, place)
+                groups |= {each.name: hash(each.name) for each in counted}
                 joins[hash(place.group)] = effect.facts_judged_at if rule.facts else None
         draws = budgets.draws_of(context, self._catalog.budgets_for(effect.type))
         return Entry(effect, groups, joins, [(draw, _share_of(draw, effect)) for draw in draws])

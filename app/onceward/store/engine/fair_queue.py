@@ -14,7 +14,7 @@ STALLED_SECONDS = 2.0
 SENDER_PER_FREE = 4
 """A sender holds at most this many places for each that it leaves free for the others."""
 PARTY_PER_FREE = 9
-"""The same for all the senders of one party."""
+"""The senders of one party hold at most this many between them, for each place left free."""
 
 
 class Sender(NamedTuple):

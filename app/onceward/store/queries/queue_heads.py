@@ -50,7 +50,7 @@ def every(tx: Transaction) -> dict[Queue, datetime]:
 
 
 def of_no_tenant(tx: Transaction) -> Heads:
-    """The walk stops at the first queue of a tenant. There is none while all wait in lines."""
+    """Walks the queues as far as the first of a tenant. A crowded service needs no walk."""
     if tx.state.is_crowded:
         return Heads({}, lines_have_work=True)
     found = {named(name): due_at for name, due_at in _walk(tx, _OF_NO_TENANT)}
@@ -61,7 +61,7 @@ def of_no_tenant(tx: Transaction) -> Heads:
 
 
 def first_of_no_tenant(tx: Transaction, most: int | None = None) -> dict[Queue, datetime]:
-    """It counts skipped effects, and queues that wait in lines. It reads no more than `most`."""
+    """Up to `most` queues of no tenant, including skipped effects and queues that are in line."""
     query = _HEADS.format(goes_on=_OF_NO_TENANT, but_skipped="")
     rows = tx.execute(text(f"{query} LIMIT {most:d}" if most else query))
     return {queue: from_micros(at) for name, at in rows if not (queue := named(name)).tenant}

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import bindparam, func, select
 
-from onceward.contract.vocabulary import State
 from onceward.domain.limits.quotas import Holder, Usage
 from onceward.store.engine.database import Transaction
+from onceward.store.states import OPEN
 from onceward.store.tables import EffectRow, QuotaRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -49,8 +49,8 @@ def refill(tx: Transaction, principal: str) -> None:
 
 
 def count_open(tx: Transaction, principal: str) -> None:
-    """The concatenation keeps the planner off the principal's index, which has its whole past."""
-    is_open = _effect.state.in_([state.value for state in State if not state.closed])
+    # The concatenation keeps the planner off the principal's index, which has its whole past.
+    is_open = _effect.state.in_(OPEN)
     query = select(_effect.tenant, func.count()).where(
         is_open, _effect.principal.concat("") == principal
     )

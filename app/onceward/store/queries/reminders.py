@@ -8,10 +8,10 @@ from datetime import datetime
 
 from sqlalchemy import func, select, tuple_, union_all
 
-from onceward.contract.vocabulary import State
 from onceward.domain.delivery.reminders import Deadlines, Wait
 from onceward.store.engine.database import Transaction
 from onceward.store.queries.queues import Due
+from onceward.store.states import OPEN
 from onceward.store.tables import EffectRow, ReminderRow, ReminderScanRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -83,6 +83,6 @@ def open_after(tx: Transaction, position: int, most: int) -> list[tuple[int, str
     following = select(effects.c.position, effects.c.id).where(effects.c.position > position)
     first = following.order_by(effects.c.position).limit(most)
     # The index gives one state in order. Several would have to be sorted whole for each batch.
-    in_each = [first.where(effects.c.state == state.value) for state in State if not state.closed]
+    in_each = [first.where(effects.c.state == state) for state in OPEN]
     together = union_all(*(each.subquery().select() for each in in_each))
     return sorted((row.position, row.id) for row in tx.execute(together))[:most]

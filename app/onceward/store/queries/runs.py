@@ -5,19 +5,19 @@ from collections.abc import Collection
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, select
 
-from onceward.contract.vocabulary import State
 from onceward.domain.admission.runs import Run
 from onceward.domain.effect.model import Effect
 from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import effects
+from onceward.store.states import CLOSED
 from onceward.store.tables import RunRow, table_of
 
 runs = table_of(RunRow)
 column = effects.column
 _JSON = TypeAdapter(Run)
 # NOT IN keeps the planner from the index of states, which would lead through every run's effects.
-_IS_OPEN = column.state.not_in([state.value for state in State if state.closed])
+_IS_OPEN = column.state.not_in(CLOSED)
 
 
 def get(tx: Transaction, principal: str, name: str, tenant: str | None) -> Run | None:

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import String, cast, delete, func, select, update
 
-from onceward.contract.vocabulary import State
 from onceward.store.engine.database import Transaction
+from onceward.store.states import CLOSED
 from onceward.store.tables import DependencyRow, EffectRow, SlackMessageRow, table_of
 
 _messages, _dependencies = table_of(SlackMessageRow), table_of(DependencyRow)
@@ -33,7 +33,7 @@ _mark = (
     select(_about.c.head).where(_about.c.id == _messages.c.effect).scalar_subquery()
     + select(_latest.c.head)
     .where(_latest.c.id == _messages.c.latest)
-    .where(_latest.c.state.in_([state.value for state in State if state.closed]))
+    .where(_latest.c.state.in_(CLOSED))
     .scalar_subquery()
     + cast(_staged.scalar_subquery(), String)
 )

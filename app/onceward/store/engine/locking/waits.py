@@ -14,7 +14,7 @@ from onceward.contract.problems import Unavailable
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 10.0
-"""It outlasts a frozen node's transaction."""
+"""Blocked work is tried for this long, which outlasts a frozen node's transaction."""
 _BETWEEN_TRIES_SECONDS = 0.05
 COME_BACK_IN = timedelta(milliseconds=250)
 """When a claim or a sweep returns to the work that it left out because of a held lock."""

@@ -8,21 +8,21 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, literal, select, text
 
 from onceward.contract.values import EventData
-from onceward.contract.vocabulary import EventKind, State
+from onceward.contract.vocabulary import EventKind
 from onceward.domain.effect.history import Entry
 from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.limits.recent import Membership
 from onceward.domain.tenants.streams import RECORD, REFUSALS
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import memberships
 from onceward.store.queries.effects import column, decode
 from onceward.store.queries.history import events
+from onceward.store.queries.recent import memberships
 from onceward.store.queries.tenants import tenants
+from onceward.store.states import OPEN
 from onceward.store.tables import KEPT_REFUSAL
 from onceward.store.times import from_micros, to_micros
 
 _event = events.column
-_OPEN = [state.value for state in State if not state.closed]
 
 
 def last_position(tx: Transaction) -> int:
@@ -36,7 +36,7 @@ def admissions(
     query = select(column.position, column.created_at, column.admitted_at).where(
         column.position.between(positions[0], positions[-1]),
         column.principal != SERVICE,
-        (column.updated_at >= (to_micros(active_since) or 0)) | column.state.in_(_OPEN),
+        (column.updated_at >= (to_micros(active_since) or 0)) | column.state.in_(OPEN),
     )
     return [(position, created, admitted) for position, created, admitted in tx.execute(query)]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import and_, delete, exists, or_, select, text, tuple_, update
 
 from onceward.contract.values import EventData
-from onceward.contract.vocabulary import EventKind, State
+from onceward.contract.vocabulary import EventKind
 from onceward.domain.effect.model import SERVICE
 from onceward.domain.limits.budgets import HELD
 from onceward.store.engine.database import Transaction
@@ -16,6 +16,7 @@ from onceward.store.queries import budgets
 from onceward.store.queries.effects import column, effects
 from onceward.store.queries.history import events
 from onceward.store.queries.queues import dependencies
+from onceward.store.states import OPEN
 from onceward.store.tables import FINISHED, KEPT_REFUSAL, RunRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -24,7 +25,7 @@ _DEPENDED_ON = exists().where(
     dependencies.c.dependency == column.id,
     dependencies.c.dependant == _dependant.c.id,
     or_(
-        _dependant.c.state.in_([state.value for state in State if not state.closed]),
+        _dependant.c.state.in_(OPEN),
         _dependant.c.due_at.is_not(None),
     ),
 )

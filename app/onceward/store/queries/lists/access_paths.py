@@ -71,7 +71,7 @@ def split(
         path = next(iter(paths.values())) if len(paths) == 1 else by_state
         path = path if path and len(path.ranges) <= _MOST_MERGED else None
         for few in _few(tx, filters, [] if path and len(paths) == 1 else list(paths.values())):
-            return [query.where(search.among(few))], filters
+            return [query.where(search.at_positions(few))], filters
         if path:
             parts = [each.followed_by(query, descending=descending) for each in path.ranges]
             return parts, filters.model_copy(update=path.replaces)

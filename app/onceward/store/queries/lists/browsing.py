@@ -14,6 +14,7 @@ from onceward.domain.views.tallies import Tally, added
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by
 from onceward.store.queries.effects import decode
+from onceward.store.queries.history import past
 from onceward.store.queries.lists import access_paths, listing, totals
 from onceward.store.queries.lists.figures import halves_of
 from onceward.store.queries.lists.listing import column
@@ -39,8 +40,7 @@ def page(
     if _is_narrow(filters):
         return listing.page(tx, viewer, filters, _before(end, paging))
     start, end, is_last = _stretch(tx, filters, end)
-    query = select(column.position, column.id, column.document)
-    query = query.where(*listing.matching(tx, viewer, filters))
+    query = listing.ROWS.where(*listing.matching(tx, viewer, filters))
     query = query.where(column.position >= literal(start, BigInteger))
     rows, cursor = page_by(tx, query, column.position, _before(end, paging))
     further = None if is_last else str(start)
@@ -105,7 +105,7 @@ def _before(end: int, paging: Paging) -> Paging:
 
 
 def _end(tx: Transaction) -> int:
-    return int(tx.execute(select(func.max(column.position))).scalar() or 0) + 1
+    return past.last_position(tx) + 1
 
 
 def _position_in(cursor: str) -> int:

@@ -9,7 +9,6 @@ import sqlmodel
 from sqlalchemy import ColumnElement, and_, false, func, or_, select, true
 
 from onceward.contract.currencies import rescaled
-from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Grouping, Paging
 from onceward.contract.values import Charge
 from onceward.contract.views import SummaryRow
@@ -18,7 +17,7 @@ from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import AnyRow, Transaction
-from onceward.store.paging import page_by_parts, page_in_turn
+from onceward.store.paging import bad_cursor, page_by_parts, page_in_turn
 from onceward.store.queries import tenants
 from onceward.store.queries.effects import decode
 from onceward.store.queries.history import provenance
@@ -37,7 +36,7 @@ _EQUAL_TO_THEIR_COLUMN = {
     *("principal", "owner", "run", "needs_operator", "next_step"),
 }
 _MOST_RECENT = 50_000
-_ROWS = select(column.position, column.id, column.document)
+ROWS = select(column.position, column.id, column.document)
 _UNRESOLVED = select(column.position).where(column.next_step.is_not(None)).correlate(None)
 
 
@@ -47,7 +46,7 @@ def page(
     if viewer.bound_to:
         return _page_within_tenants(tx, viewer, filters, paging)
     if filters.q:
-        turns = [_ROWS.where(*each) for each in in_turn(tx, viewer, filters, paging.order)]
+        turns = [ROWS.where(*each) for each in in_turn(tx, viewer, filters, paging.order)]
         rows, cursor = page_in_turn(tx, turns, column.position, paging)
     else:
         rows, cursor = _rows(tx, viewer, filters, paging)
@@ -57,10 +56,10 @@ def page(
 def _rows(
     tx: Transaction, viewer: Principal, filters: Filters, paging: Paging
 ) -> tuple[Sequence[AnyRow], str | None]:
-    parts, rest = access_paths.split(tx, viewer, filters, _ROWS, descending=paging.order == "desc")
+    parts, rest = access_paths.split(tx, viewer, filters, ROWS, descending=paging.order == "desc")
     conditions = matching(tx, viewer, rest)
     # A list that can hold nothing is still asked, so that a bad cursor is refused.
-    queries = [part.where(*conditions) for part in parts] or [_ROWS.where(false())]
+    queries = [part.where(*conditions) for part in parts] or [ROWS.where(false())]
     return page_by_parts(tx, queries, column.position, paging)
 
 
@@ -72,7 +71,7 @@ def _page_within_tenants(
         own = tenants.overseen_by(tx, viewer, column.tenant)
         last = tx.execute(select(column.position).where(column.id == paging.cursor, *own)).scalar()
         if last is None:
-            raise Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
+            raise bad_cursor()
         paging = paging.model_copy(update={"cursor": str(last)})
     rows, more = _rows(tx, viewer, filters, paging)
     return [decode(tx, row.id, row.document) for row in rows], rows[-1].id if more else None

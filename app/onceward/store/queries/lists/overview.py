@@ -14,15 +14,12 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.queries.effects import decode
-from onceward.store.queries.lists.listing import column, visible_to
+from onceward.store.queries.lists.listing import ROWS, column, visible_to
+from onceward.store.states import OPEN
 from onceward.store.times import from_micros, to_micros
 
-_EFFECTS = select(column.position, column.id, column.document)
-_OPEN = [state for state in State if not state.closed]
 _UNFINISHED = (
-    _EFFECTS.where(
-        or_(column.state.in_([state.value for state in _OPEN]), column.due_at.is_not(None))
-    )
+    ROWS.where(or_(column.state.in_(OPEN), column.due_at.is_not(None)))
     .order_by(column.position)
     .limit(1000)
 )
@@ -37,8 +34,8 @@ class Unresolved(NamedTuple):
 
 def by_open_state(tx: Transaction) -> dict[State, int]:
     count = select(func.count())
-    counts = [count.where(column.state == state.value).scalar_subquery() for state in _OPEN]
-    return dict(zip(_OPEN, tx.execute(select(*counts)).one(), strict=True))
+    counts = [count.where(column.state == state).scalar_subquery() for state in OPEN]
+    return dict(zip(map(State, OPEN), tx.execute(select(*counts)).one(), strict=True))
 
 
 def unresolved(tx: Transaction) -> Unresolved:
@@ -65,7 +62,7 @@ def on_same_resource(
     tx: Transaction, viewer: Principal, effect: Effect, types: Collection[str], limit: int
 ) -> list[Effect]:
     """The latest effects, and also the latest rejected ones, which new ones must not hide."""
-    here = _EFFECTS.where(column.resource_hash == effect.resource_hash, column.id != effect.id)
+    here = ROWS.where(column.resource_hash == effect.resource_hash, column.id != effect.id)
     here = here.where(*visible_to(tx, viewer)).limit(limit)
     latest = [
         each

@@ -31,7 +31,7 @@ def file(tx: Transaction, effects: Sequence[Effect]) -> None:
 def having(tx: Transaction, term: str) -> ColumnElement[bool]:
     """The condition that an effect has the term."""
     found = _some_positions(tx, term)
-    return among(found) if len(found) <= MOST_LISTED else tested(tx, term)
+    return at_positions(found) if len(found) <= MOST_LISTED else tested(tx, term)
 
 
 def in_turn(tx: Transaction, term: str, order: Literal["asc", "desc"]) -> list[ColumnElement[bool]]:
@@ -40,14 +40,14 @@ def in_turn(tx: Transaction, term: str, order: Literal["asc", "desc"]) -> list[C
     The first is quick wherever in the history its effects are, and usually fills a page.
     """
     if len(found := _some_positions(tx, term)) <= MOST_LISTED:
-        return [among(found)]
+        return [at_positions(found)]
     position = _texts.c.position
     query = select(position).where(_holds(tx, term)).limit(MOST_LISTED)
     first = _remembered(
         tx, (term, order), query.order_by(position.desc() if order == "desc" else position)
     )
     beyond = _position < first[-1] if order == "desc" else _position > first[-1]
-    return [among(first), and_(beyond, tested(tx, term))]
+    return [at_positions(first), and_(beyond, tested(tx, term))]
 
 
 def _some_positions(tx: Transaction, term: str) -> Sequence[int]:
@@ -63,7 +63,7 @@ def _remembered(tx: Transaction, key: tuple[str, str | None], query: Query) -> S
     return tx.searches[key]
 
 
-def among(positions: Sequence[int]) -> ColumnElement[bool]:
+def at_positions(positions: Sequence[int]) -> ColumnElement[bool]:
     return _position.in_(bindparam(None, positions, expanding=True, literal_execute=True))
 
 
