@@ -13,6 +13,7 @@ from bench.systems.base import START_SECONDS
 from bench.systems.onceward import BUDGET, TYPE, add_many_limits
 from bench.systems.onceward_shared import CIRCULAR_TYPE, MAIL_TYPE
 from onceward.contract.primitives import MAX_BATCH
+from onceward.ledger.delivery import crowding
 from onceward.ledger.delivery.claim import claim
 from onceward.process.service import Service
 from onceward.process.settings import Settings
@@ -123,5 +124,6 @@ async def _largest_batch(scene: Scene, **params: object) -> None:
 
 def _idle_claim_milliseconds(scene: Scene) -> float:
     with Service.open(Settings(database_url=scene.system.database_url)) as service:
+        service.ledger.run(crowding.switch)  # A dispatcher does this only from time to time.
         idle_claim = partial(service.ledger.run, claim, {})
         return statistics.median(usage.milliseconds(idle_claim) for _ in range(21))
