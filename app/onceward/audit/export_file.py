@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ValidationError, field_serializer
 
-from onceward.audit.keys import Signature
+from onceward.audit.keys import ALTERED, Signature
 from onceward.audit.report import Report
 from onceward.contract.configs import AppliedConfig
 from onceward.contract.display import SHORT_DIGEST
@@ -157,4 +157,4 @@ def _trailer_fault(
         return fault
     if trailer.events != events:
         return f"it was signed with {trailer.events:,} events, and has {events:,}"
-    return "it has been altered since it was signed" if trailer.sha256 != sha256 else None
+    return ALTERED if trailer.sha256 != sha256 else None

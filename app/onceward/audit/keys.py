@@ -12,6 +12,8 @@ from onceward.auth.signing_key import SHORTEST_KEY, key_file, signing_keys
 from onceward.process.settings import Settings
 from onceward.store.engine.database import Database, SetupError
 
+ALTERED = "it has been altered since it was signed"
+
 
 class AuditKey:
     def __init__(self, secret: str) -> None:
@@ -35,7 +37,7 @@ class Signature:
             key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.key))
             key.verify(bytes.fromhex(self.value), self.message.encode())
         except (InvalidSignature, ValueError):
-            return "it has been altered since it was signed"
+            return ALTERED
         if trusted is not None and self.key not in trusted:
             return (
                 f"it is signed by {self.key}, which is not a trusted key. If your own records "

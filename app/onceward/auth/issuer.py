@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -14,15 +14,12 @@ from jose.backends.base import Key
 from jose.utils import base64url_decode
 from pydantic import BaseModel, ValidationError
 
+from onceward.auth.issuer_calls import call_issuer
 from onceward.catalog.spec.oidc import Oidc
 from onceward.catalog.spec.web import is_protected
 from onceward.contract.primitives import Json, JsonObject
 from onceward.contract.problems import Unavailable
 from onceward.executors.faults import AnswerLost, NotSent
-from onceward.executors.http.exchange import build_request, exchange
-from onceward.executors.http.route import Route
-from onceward.executors.http.spec import HttpProvider
-from onceward.executors.http.wire import Wire
 from onceward.executors.secrets_fetching import reader_for
 from onceward.store.engine.database import Clock
 
@@ -149,12 +146,7 @@ class Issuer:
 
     async def _get(self, address: str, shape: type[Document], deadline: float) -> Document:
         url, oidc = httpx.URL(address), self._oidc
-        origin = f"{url.scheme}://{url.netloc.decode()}"
-        host = HttpProvider(base_url=origin, ca_file=oidc.ca_file, proxy=oidc.proxy)
-        route = Route.to(host, await reader_for(host))
-        progress = route.progress(url.raw_path.decode(), deadline, fresh=True)
-        async with aclosing(Wire()) as wire:
-            answer = await exchange(wire, build_request("GET", origin, progress, (), None))
+        answer = await call_issuer("GET", url, oidc, await reader_for(oidc.proxy), deadline)
         if answer.status != 200:
             raise _Unusable(f"{address} answered {answer.status}")
         try:

@@ -53,7 +53,8 @@ def login(
         _end(url, token)
         raise Invalid(f"{logins.path_for(url)} cannot be written: {error.strerror}.") from None
     if earlier:
-        with suppress(Unavailable):  # Nothing holds its token now, and it ends by itself.
+        # The earlier token is no longer stored, and expires by itself if it cannot be ended now.
+        with suppress(Unavailable):
             _end(url, earlier.token)
     who = rendering.one_line(display.person(identity.name, identity.display_name, identity.email))
     typer.echo(f"Signed in as {who} until {rendering.moment(identity.expires_at)}.")

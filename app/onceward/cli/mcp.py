@@ -4,16 +4,15 @@ from typing import Annotated
 
 import typer
 
+from onceward.cli.effects.flags import Task
+
 
 def mcp(
     provider: Annotated[
         str | None,
         typer.Option(help="Serve the guarded tools of this MCP provider, under their own names."),
     ] = None,
-    task: Annotated[
-        str | None,
-        typer.Option(help="The piece of work, such as a ticket. Within it no key is needed."),
-    ] = None,
+    task: Task = None,
     subject: Annotated[str | None, typer.Option(help="Whom the agent acts for.")] = None,
     tenant: Annotated[str | None, typer.Option(help="At whose account it acts.")] = None,
 ) -> None:

@@ -90,7 +90,8 @@ def _serve_as_worker(listener: socket, *, dispatch: bool) -> None:
             server = Server(create_app(service, dispatch=dispatch), host, port)
             _tune_garbage_collector()
             server.run([listener])
-    except typer.Exit as failure:  # The reason is printed, and a worker has no Typer to exit it.
+    except typer.Exit as failure:
+        # The reason has been printed. Typer does not run in a worker, so the worker exits itself.
         sys.exit(failure.exit_code)
 
 

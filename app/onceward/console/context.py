@@ -19,6 +19,7 @@ from onceward.console.site import Notice, Session, SignInForm, Site, page_or_inb
 from onceward.contract.problems import Forbidden, Invalid, Unauthenticated
 from onceward.contract.strict_json import storable
 from onceward.contract.tasks import TaskContext
+from onceward.contract.vocabulary import Role
 from onceward.domain.authority.principals import Credential
 from onceward.ledger.admin import sessions
 from onceward.ledger.core.use_case import P, T, UseCase
@@ -50,6 +51,11 @@ class PageContext:
     def is_refresh(self) -> bool:
         """True if a region of an open page asks, and not the person."""
         return "hx-request" in self.request.headers
+
+    @property
+    def is_operator(self) -> bool:
+        """Decides only what a page offers. Each use case checks the role for itself."""
+        return Role.OPERATOR in self.viewer.identity.roles
 
     @property
     def address(self) -> str:
@@ -90,7 +96,7 @@ class PageContext:
         await self._read_form()
         if not cookie:
             raise Forbidden(_NO_COOKIES)
-        # Tabs that open together overwrite each other's cookie, so the browser's word will do.
+        # Tabs that open together overwrite each other's cookie, so Sec-Fetch-Site is enough.
         if not (self._has_token_of(cookie) or self._sent_from == "same-origin"):
             raise Forbidden(_FORGED)
 

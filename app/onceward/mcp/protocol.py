@@ -46,7 +46,7 @@ def server_for(backend: Backend) -> Server[JsonObject]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         # The library would list all tools on each call, to learn whether an argument is sent
-        # in a header. None of ours is.
+        # in a header. No tool here has such an argument.
         get_tool_input_schema=lambda _: None,
     )
 

@@ -39,7 +39,7 @@ class CachedRead(Generic[T]):
     async def _read(self) -> T | None:
         try:
             return await self._service.ledger.call(self._use_case)
-        except Unavailable:  # The store logs an outage, so this need not.
+        except Unavailable:  # The store has already logged the outage.
             return None
         except Exception:
             log.exception("database cannot be examined")

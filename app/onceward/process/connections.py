@@ -106,7 +106,7 @@ class Connection(HttpToolsProtocol):
             self.cycle.message_event.set()
         self.transport.close()
 
-    # Uvicorn, its parser and the transport call these.
+    # Uvicorn, its parser and the transport call the methods below.
 
     def data_received(self, data: bytes) -> None:
         # The parser keeps an unfinished header to itself, so it is given no more than would fit.
@@ -171,7 +171,7 @@ class Connection(HttpToolsProtocol):
                 self._time_out("headers", timeouts.head)
             case _Awaited.BODY if self._waited > timeouts.body:
                 self._time_out("body", timeouts.body)
-            # These get no answer, which a client could take for that of its next request.
+            # An idle client gets no 408, which it could take for the answer to its next request.
             case _Awaited.FIRST_REQUEST if self._waited > timeouts.head:
                 self.transport.close()
             case _Awaited.NEXT_REQUEST if self._waited > timeouts.idle:

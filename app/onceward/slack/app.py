@@ -71,7 +71,7 @@ class SlackApp:
             logger=SILENT,
             retry_handlers=[],
         )
-        # Given none, the SDK would take the environment's proxy.
+        # If it is given no proxy, the SDK takes the environment's.
         client.proxy = secrets.read(provider.proxy) if provider.proxy else None
         return client
 

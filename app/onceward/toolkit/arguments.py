@@ -74,7 +74,7 @@ class Arguments(Request):
     def _blank_means_left_out(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Models fill in every argument, and write null or "" where they have nothing to say."""
         if not _is_blank(given.get("tenant")):
-            # Ignoring it would act at another account than the model believes.
+            # If the tenant were ignored, the call would act at an account that was not meant.
             fix = "leave out tenant, which the program that runs you sets; params may have its own"
             raise Invalid.at("arguments", fix)
         return {

@@ -50,11 +50,12 @@ class Execution:
     def _perform(self) -> WorkReport:
         name = self._ticket.function
         if not (function := self._functions.get(name)):
-            # Another worker may have it, as in the middle of a deployment.
+            # Another worker may have the function, as in the middle of a deployment.
             known = ", ".join(sorted(self._functions))
             return reports.retry(f"The worker has no function named {name}. It has {known}.")
         if self._ticket.kind is not TicketKind.SEND and not function.only_reads:
-            # A read needs no approval and is repeated freely, so a slip in a type must not act.
+            # A read needs no approval and is repeated freely, so it must not run a function that
+            # acts, even if a type names one by mistake.
             return reports.retry(f"{name} was not run as a read, since it lacks @worker.read.")
         try:
             arguments = function.checked(self._ticket.arguments)

@@ -45,7 +45,8 @@ def budgets(
 ) -> None:
     """Show each budget's limit, and what is held, spent and left."""
     if context.invoked_subcommand:
-        if name or per or tenant or as_json:  # A dropped --per would raise every share.
+        # A subcommand ignores these options, and without its --per it would raise every share.
+        if name or per or tenant or as_json:
             raise typer.BadParameter(f"put the options after {context.invoked_subcommand}")
         return
     with connect() as client:

@@ -188,7 +188,8 @@ def _chosen(
 
 
 def _matching(client: "Client", filters: dict[str, Any]) -> list["Effect"]:
-    effects = list(client.list_effects(limit=sys.maxsize, **filters))  # A limit gets larger pages.
+    # With a limit, the client asks for larger pages.
+    effects = list(client.list_effects(limit=sys.maxsize, **filters))
     if not effects:
         note_exact_matching(filters)
     return effects

@@ -91,10 +91,7 @@ def propose(
     key: Annotated[
         str | None, typer.Option(help="Names the intent. The same key never acts twice.")
     ] = None,
-    task: Annotated[
-        str | None,
-        typer.Option(help="The piece of work, such as a ticket. Within it no key is needed."),
-    ] = None,
+    task: flags.Task = None,
     pairs: flags.Pairs = None,
     params: flags.Params = None,
     subject: Annotated[str | None, typer.Option(help="Whom you act for.")] = None,

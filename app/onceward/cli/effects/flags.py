@@ -1,4 +1,4 @@
-"""The arguments and flags that several `effects` commands take."""
+"""The arguments and flags that several commands about effects take."""
 
 from typing import Annotated, Any
 
@@ -15,6 +15,10 @@ def effect_id(typed: str) -> str:
 EffectId = Annotated[str, typer.Argument(metavar="ID", help="The effect's id.", callback=effect_id)]
 Reason = Annotated[str, typer.Option(help="Why. It is kept in the history.")]
 OptionalReason = Annotated[str | None, typer.Option(help="Why. It is kept in the history.")]
+Task = Annotated[
+    str | None,
+    typer.Option(help="The piece of work, such as a ticket. Within it no key is needed."),
+]
 Digest = Annotated[str | None, typer.Option(help="The digest of the content that you saw.")]
 Version = Annotated[
     int | None, typer.Option(help="The version that you saw. Refused if it has changed since.")

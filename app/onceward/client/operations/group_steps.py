@@ -46,7 +46,7 @@ def preview_group_step(
         owner=owner,
         accept_duplicate=accept_duplicate,
     )
-    # A repeat makes a second preview, which nobody starts.
+    # A retry is safe: at worst it makes a second preview, which nobody starts.
     return fetch(GroupStep, Call("POST", _PATH, body, replayable=True))
 
 

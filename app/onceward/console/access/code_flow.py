@@ -3,7 +3,6 @@
 import time
 from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Mapping
-from contextlib import aclosing
 from hashlib import sha256
 from urllib.parse import quote_plus, urlencode
 
@@ -11,15 +10,12 @@ import httpx
 import structlog
 from pydantic import BaseModel, ValidationError
 
+from onceward.auth.issuer_calls import call_issuer
 from onceward.catalog.spec.oidc import Oidc
 from onceward.console.site import CodeFlow, Site
 from onceward.contract.problems import Unauthenticated, Unavailable
 from onceward.domain.authority.principals import Credential
 from onceward.executors.faults import AnswerLost, NotSent
-from onceward.executors.http.exchange import build_request, exchange
-from onceward.executors.http.route import Route
-from onceward.executors.http.spec import HttpProvider
-from onceward.executors.http.wire import Wire
 from onceward.executors.secrets_fetching import reader_for
 
 EXCHANGE_SECONDS = 10.0
@@ -84,14 +80,9 @@ async def _redeem(url: httpx.URL, oidc: Oidc, form: dict[str, str]) -> _Answer:
         headers.append(("Authorization", f"Basic {b64encode(pair.encode()).decode()}"))
     else:
         form = form | {"client_id": client_id}
-    origin = f"{url.scheme}://{url.netloc.decode()}"
-    route = Route.to(HttpProvider(base_url=origin, ca_file=oidc.ca_file, proxy=oidc.proxy), secrets)
-    progress = route.progress(
-        url.raw_path.decode(), time.monotonic() + EXCHANGE_SECONDS, fresh=True
-    )
-    request = build_request("POST", origin, progress, headers, urlencode(form))
-    async with aclosing(Wire()) as wire:
-        return _Answer.model_validate_json((await exchange(wire, request)).text)
+    deadline = time.monotonic() + EXCHANGE_SECONDS
+    answer = await call_issuer("POST", url, oidc, secrets, deadline, headers, urlencode(form))
+    return _Answer.model_validate_json(answer.text)
 
 
 async def _endpoints(site: Site, oidc: Oidc) -> tuple[httpx.URL, httpx.URL]:

@@ -23,7 +23,7 @@ def fields(effect_type: EffectType, params: JsonObject) -> list[Field]:
     for field in _fields_in(params, effect_type.params_shape, ()):
         field = replace(field, money=amounts.get(field.path))
         if field.kind is Kind.MONEY:
-            hint = ""  # Its description tells a model about minor units.
+            hint = ""  # The description asks a model for minor units, which people do not type.
         elif field.kind is Kind.NUMBER and field.path[0] in effect_type.charge_params:
             hint = f"{field.hint} {_IN_PROVIDERS_UNITS}"
         else:

@@ -10,7 +10,6 @@ from onceward.contract.operating.group_steps import Status
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Paging
 from onceward.contract.validation import validated
-from onceward.contract.vocabulary import Role
 from onceward.ledger.groups.control import list_started
 from onceward.ledger.queries.backlog import choices, read_backlog
 from onceward.ledger.queries.viewer import known_tenant
@@ -37,7 +36,7 @@ async def show(context: Context) -> Response:
         backlog=backlog,
         refusal=refusal,
         choices=await context.call(choices),
-        operates=Role.OPERATOR in context.viewer.identity.roles,
+        operates=context.is_operator,
         running=[each for each in started.items if each.status is Status.RUNNING],
         **await group_steps.section(context),
         **await pauses.sections(context, tenant),

@@ -17,7 +17,7 @@ from onceward.contract.requests import Filters, Paging
 from onceward.contract.typed.amount_bounds import amount_filters
 from onceward.contract.validation import validated
 from onceward.contract.views import Effect
-from onceward.contract.vocabulary import Outcome, Role
+from onceward.contract.vocabulary import Outcome
 from onceward.domain.effect.searching import found_in
 from onceward.domain.views.guidance import GUIDANCE
 from onceward.ledger.queries import browsing
@@ -96,7 +96,7 @@ async def effects(context: Context) -> Response:
         labels={name: _LABELS.get(name) or words(name) for name in _NAMES},
         menus=_menus(context, await context.call(browsing.choices), shown),
         found_in={each.id: found_in(each, filters.q) for each in shown if filters.q},
-        group_steps=_group_steps(context.viewer.identity.roles, shown) if given else [],
+        group_steps=_group_steps(shown) if given and context.is_operator else [],
     )
 
 
@@ -121,11 +121,10 @@ def _menus(context: Context, known: browsing.Choices, shown: Collection[Effect])
     ]
 
 
-def _group_steps(roles: Collection[Role], shown: Iterable[Effect]) -> list[Action]:
+def _group_steps(shown: Iterable[Effect]) -> list[Action]:
     """The steps that an operator can take on at least one effect of the page."""
     possible = {step.value for each in shown for step in (*each.next_actions, *each.more_actions)}
-    steps = [step for step in Action if step.value in possible and step not in VOTES]
-    return steps if Role.OPERATOR in roles else []
+    return [step for step in Action if step.value in possible and step not in VOTES]
 
 
 def _in_minor_units(given: Given) -> dict[str, object]:

@@ -12,7 +12,6 @@ from onceward.contract.problems import Forbidden, Invalid, Problem
 from onceward.contract.requests import NewPause
 from onceward.contract.strict_json import check_json
 from onceward.contract.validation import validated
-from onceward.contract.vocabulary import Role
 from onceward.ledger.admin import pauses
 from onceward.ledger.queries.pacings import forecast
 from onceward.ledger.queries.pause_board import Board, pause_board
@@ -27,8 +26,7 @@ routes = signed_in_router(urgent_forms=True)
 
 async def sections(context: PageContext, tenant: str | None) -> dict[str, object]:
     """The values that `providers.html` and `pauses.html` need, on a page about `tenant` or all."""
-    operates = Role.OPERATOR in context.viewer.identity.roles
-    board = await context.call(pause_board) if operates else None
+    board = await context.call(pause_board) if context.is_operator else None
     return {
         "tenant": tenant,
         "providers": await context.call(provider_statuses, tenant),

@@ -57,7 +57,7 @@ async def decide(context: Context) -> Response:
     fates = {fate.value: list[str]() for fate in _Fate}
     outage = None
     for effect_id, (request, follows) in requests.items():
-        # Each has its own transaction, so that one refusal does not undo the other votes.
+        # Each vote has its own transaction, so that one refusal does not undo the other votes.
         try:
             await context.call(take_as_seen, effect_id, step, request, follows)
             fate = _Fate.DONE

@@ -6,7 +6,6 @@ from onceward.console.routing import Context, signed_in_router
 from onceward.contract.requests import Paging
 from onceward.contract.strict_json import check_json
 from onceward.contract.validation import validated
-from onceward.contract.vocabulary import Role
 from onceward.ledger.admin.tenants import list_tenants
 
 PAGE_SIZE = 25
@@ -24,5 +23,5 @@ async def tenants(context: Context) -> Response:
         page=await context.call(list_tenants, paging, given.get("name")),
         name=given.get("name"),
         is_first_page=not paging.cursor,
-        may_pause=Role.OPERATOR in context.viewer.identity.roles,
+        may_pause=context.is_operator,
     )

@@ -49,7 +49,7 @@ def gateway_server(provider: str, tools: Tools) -> Server[JsonObject]:
         try:
             return await tools.call(context, call.name, call.arguments or {})
         except OncewardError as error:
-            # As within a task, the model has no key here, so the advice must not speak of one.
+            # The model gives no key here, so it gets the advice for tasks, which mentions none.
             return refusal(results.refusal_text(error, has_task=True, status_tool=STATUS_TOOL))
 
     return Server(

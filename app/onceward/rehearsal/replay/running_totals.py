@@ -18,9 +18,7 @@ from onceward.domain.effect.context import Context
 from onceward.domain.effect.model import Effect
 from onceward.domain.limits import budgets, recent, windows
 from onceward.domain.limits.budgets import Draw, Line
-from onceward.domain.limits.recent import Membership, Neighbour
-
-_BY_RESOURCE = ""
+from onceward.domain.limits.recent import BY_RESOURCE, Membership, Neighbour
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +76,7 @@ class RunningTotals:
         effect, groups, joins = context.effect, {}, dict[int, datetime | None]()
         for rule in self._catalog.rules_for(effect.type):
             if rule.reads_recent and not rule.has_per:
-                groups[_BY_RESOURCE] = _place_of(effect)
+                groups[BY_RESOURCE] = _place_of(effect)
                 joins[_place_of(effect)] = None
             elif rule.reads_recent and (
                 place := filed.get(rule.per_key) or recent.filing(rule, context, declared)
@@ -101,7 +99,7 @@ class RunningTotals:
         found: dict[str, Sequence[Neighbour]] = {
             name: self._members.get(key, ()) for name, key in entry.groups.items()
         }
-        return found.pop(_BY_RESOURCE, ()), found
+        return found.pop(BY_RESOURCE, ()), found
 
     def rejections(self, effect: Effect) -> Sequence[Rejection]:
         return self._rejections.get(_place_of(effect), ())
