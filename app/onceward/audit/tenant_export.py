@@ -1,11 +1,12 @@
 """Writes a tenant's record, effects and events as signed JSON Lines, and nothing of another's."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from onceward.audit.export import BATCH, Unsignable, exported, settled_time, signed_lines
 from onceward.audit.export_file import Exported, ExportedEffect, TenantHeader
 from onceward.audit.keys import AuditKey
+from onceward.audit.streams import whole_stream
 from onceward.contract.requests import Filters, Paging
 from onceward.contract.tenants import Tenant
 from onceward.contract.vocabulary import Role
@@ -36,20 +37,13 @@ def tenant_export_lines(
 
 def _contents(ledger: Ledger, name: str) -> Iterator[Content]:
     for stream in streams.of_record(name), streams.of_refusals(name):
-        yield from _chained(_whole_stream(ledger, stream))
+        yield from _chained(whole_stream(ledger, stream, BATCH))
     cursor = None
     while True:
         found, cursor = ledger.run(_effects, name, cursor)
         yield from found
         if not cursor:
             return
-
-
-def _whole_stream(ledger: Ledger, stream: str) -> Iterator[AnyRow]:
-    last: int | None = None
-    while batch := ledger.run(_stream_rows, stream, last):
-        yield from batch
-        last = batch[-1].seq
 
 
 def _chained(rows: Iterable[AnyRow]) -> Iterator[Exported]:
@@ -67,11 +61,6 @@ def _record(uow: UnitOfWork, name: str) -> tuple[str, Tenant]:
     if not (tenant := uow.tenants.get(name)):
         raise acting.unknown(name)
     return uow.namespace, tenant
-
-
-@reads
-def _stream_rows(uow: UnitOfWork, stream: str, after: int | None) -> Sequence[AnyRow]:
-    return audit.stream_rows(uow.tx, stream, after, BATCH)
 
 
 @reads

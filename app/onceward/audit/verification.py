@@ -1,7 +1,7 @@
 """Checks a database in short snapshots, so that it can run for hours beside a working service."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -10,6 +10,7 @@ from sqlalchemy.exc import NoResultFound
 from onceward.audit import checkpoints, rows, subtotals
 from onceward.audit.checkpoints import Checkpoint, Tip
 from onceward.audit.report import Report
+from onceward.audit.streams import whole_stream
 from onceward.audit.totals import Totals
 from onceward.domain.admin.config_history import STREAM, Timeline, text_fault
 from onceward.domain.effect import history
@@ -223,21 +224,9 @@ def _check_effect(
         return _Checked(fault or "its events, or its type, cannot be read", Counter())
 
 
-@reads
-def _stream_rows(uow: UnitOfWork, stream: str, after: int | None) -> Sequence[AnyRow]:
-    return audit.stream_rows(uow.tx, stream, after, EVENTS_AT_ONCE)
-
-
 def _stream_fault(ledger: Ledger, stream: str) -> str | None:
-    """The service's own streams have no bound, so they are read in parts."""
-
-    def entries() -> Iterator[history.Entry]:
-        last: int | None = None
-        while batch := ledger.run(_stream_rows, stream, last):
-            yield from map(events.entry_of, batch)
-            last = batch[-1].seq
-
     try:
-        return history.first_fault(entries())
+        stored = whole_stream(ledger, stream, EVENTS_AT_ONCE)
+        return history.first_fault(map(events.entry_of, stored))
     except _UNREADABLE:
         return "its events cannot be read"

@@ -50,6 +50,10 @@ Flow = Generator[Call | Sleep, Any, Result]
 def fetch(shape: type[Answer], call: Call) -> Flow[Answer]:
     """Makes the call, and parses its response as `shape`."""
     response: httpx.Response = yield call
+    return parsed(shape, response)
+
+
+def parsed(shape: type[Answer], response: "httpx.Response") -> Answer:
     try:
         return parse_answer(shape, response.content)
     except ValidationError as fault:

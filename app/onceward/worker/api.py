@@ -2,23 +2,18 @@
 
 import random
 from collections.abc import Iterator
-from typing import TypeVar
 
 import httpx
-from pydantic import ValidationError
 
 from onceward.client.connection import Connection
 from onceward.client.encoding import segment
 from onceward.client.errors import UnexpectedAnswer
-from onceward.client.flows import Call, unexpected
+from onceward.client.flows import Call, parsed
 from onceward.client.retries import error_in
-from onceward.contract.open_enum import parse_answer
-from onceward.contract.primitives import Request, View
+from onceward.contract.primitives import Request
 from onceward.contract.problems import OncewardError, TooLarge, Unavailable
 from onceward.contract.work import Lease, Ticket, Tickets, WorkClaim, WorkReport
 from onceward.worker.http_clients import HttpClients
-
-Answer = TypeVar("Answer", bound=View)
 
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5
@@ -31,12 +26,12 @@ class WorkApi:
 
     def claim(self, claim: WorkClaim) -> Tickets:
         response = self._post("/v1/work/claim", claim, self._timeout + claim.wait)
-        return _parsed(Tickets, response)
+        return parsed(Tickets, response)
 
     def extend(self, ticket: Ticket, timeout: float) -> float:
         """Returns the seconds that are left of the lease."""
         response = self._post(_path(ticket, "extend"), None, min(timeout, self._timeout))
-        return _parsed(Lease, response).seconds_left
+        return parsed(Lease, response).seconds_left
 
     def report(self, ticket: Ticket, report: WorkReport) -> None:
         self._post(_path(ticket, "report"), report, self._timeout)
@@ -74,10 +69,3 @@ def pauses() -> Iterator[float]:
 
 def _path(ticket: Ticket, step: str) -> str:
     return f"/v1/work/{segment(ticket.ticket, 'ticket')}/{step}"
-
-
-def _parsed(shape: type[Answer], response: httpx.Response) -> Answer:
-    try:
-        return parse_answer(shape, response.content)
-    except ValidationError as fault:
-        raise unexpected(response) from fault
