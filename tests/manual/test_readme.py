@@ -39,9 +39,8 @@ def test_the_worker_is_an_excerpt_of_the_example():
     [("mcp", "guard-an-mcp-server"), ("python", "run-your-own-code"), ("openapi", "import-an-api")],
 )
 def test_each_way_in_has_the_commands_of_its_guide(source, guide):
-    [commands] = [
-        each for each in blocks(README, "sh") if each.startswith(f"onceward import {source}")
-    ]
+    after_the_import = README[README.index(f"```sh\nonceward import {source}") :]
+    commands = "\n".join(blocks(after_the_import.split("\n**")[0].split("\n## ")[0], "sh"))
     tested = (ROOT / f"docs/how-to/{guide}.md").read_text()
 
     assert set(commands.replace("cloud", "ops").splitlines()) <= set(tested.splitlines())

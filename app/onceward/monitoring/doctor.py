@@ -242,7 +242,7 @@ def _overdue(health: ServiceHealth) -> Check:
 def _unavailable(health: ServiceHealth) -> Check:
     reasons = " ".join(each.unavailable for each in health.providers.values() if each.unavailable)
     fix = "Start the worker or mend the server; the effects then go by themselves."
-    return _warning("unavailable providers", reasons and f"{reasons} {fix}")
+    return _warning("provider health", reasons and f"{reasons} {fix}")
 
 
 def _troubled(health: ServiceHealth) -> Check:

@@ -40,7 +40,7 @@ def init(
         fail(f"{file} already exists, and was left as it is. Give another name to start afresh.")
     except OSError as error:
         fail(f"Cannot write {error.filename}: {error.strerror}.")
-    say(f"Wrote {file}. Point it at your provider, then run:\n")
+    say(f"Wrote {file}. Point it at your provider, set BILLING_TOKEN to its key, then run:\n")
     say(f"  onceward config check {file}\n  onceward serve --config {file}")
     say(_FIRST_PROPOSAL)
 
