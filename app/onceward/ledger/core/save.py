@@ -1,7 +1,7 @@
 """The one function that stores a change to an effect: its events, its row and what follows."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from onceward.domain.delivery import schedule
@@ -26,9 +26,10 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
     usage = Counter[Line]()
     drafts = list(drafts)
     with_notifications = drafts + notifications.caused_by(uow, drafts)
+    salts = iter(uow.new_salts(sum(len(draft.changes) for draft in with_notifications)))
     for draft in with_notifications:
         effect, before = draft.recorded, draft.original
-        revision = _revise(uow, draft, entries)
+        revision = _revise(uow, draft, salts, entries)
         (changed if before.version else new).append(revision)
         add_change_in_usage(usage, uow, before, effect)
         twin_hashes += [(each, effect.id) for each in effect.indexed_hashes - before.indexed_hashes]
@@ -53,11 +54,11 @@ def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:
     subtotals.follow(uow, with_notifications, refiled)
 
 
-def _revise(uow: UnitOfWork, draft: Draft, entries: list[Entry]) -> Revision:
+def _revise(uow: UnitOfWork, draft: Draft, salts: Iterator[str], entries: list[Entry]) -> Revision:
     effect, wakeups = draft.recorded, uow.wakeups
     head = uow.heads.get(effect.id, history.GENESIS)
     for change in draft.changes:
-        entries.append(history.entry_for(change, head, uow.new_salt()))
+        entries.append(history.entry_for(change, head, next(salts)))
         head = entries[-1].hash
     plan = schedule.plan_for(draft)
     if plan.due_at and uow.is_for_workers(effect.provider):

@@ -40,6 +40,8 @@ from onceward.store.queries import effects, sessions
 from onceward.store.queries.effects import Stored
 from onceward.store.times import id_start
 
+_SALT_BYTES = 16
+
 
 @dataclass(frozen=True, slots=True)
 class Environment:
@@ -207,7 +209,13 @@ class UnitOfWork:
         return f"{id_start(prefix, self.now)}{self.random.getrandbits(56):014x}"
 
     def new_salt(self) -> str:
-        return f"{self.random.getrandbits(128):032x}"
+        return f"{self.random.getrandbits(8 * _SALT_BYTES):032x}"
+
+    def new_salts(self, count: int) -> list[str]:
+        """One draw serves all, since each is a system call that lets another thread cut in."""
+        drawn = self.random.randbytes(_SALT_BYTES * count)
+        starts = range(0, len(drawn), _SALT_BYTES)
+        return [drawn[at : at + _SALT_BYTES].hex() for at in starts]
 
     def _is_live(self, session_id: str) -> bool:
         if session_id not in self._sessions:
