@@ -6,6 +6,7 @@ after a lookup has failed, so known values cost nothing extra.
 
 from contextvars import ContextVar
 from enum import StrEnum
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -18,6 +19,10 @@ _parsing_answer = ContextVar("parsing_answer", default=False)
 
 class OpenEnum(StrEnum):
     """An unknown value is an instance that equals its text, and is none of the members."""
+
+    if not TYPE_CHECKING:
+        # Enum's own property runs Python code, and each effect reads it about fifty times.
+        value = property(attrgetter("_value_"))
 
     @property
     def known(self) -> bool:
