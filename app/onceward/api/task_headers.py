@@ -12,7 +12,9 @@ _KNOWN = {name.lower() for name in HEADERS.values()}
 
 def task_in_headers(headers: Headers) -> TaskContext | None:
     """An empty header is refused, so that a host's unset variable cannot lift the confinement."""
-    _refuse_misspellings(headers)
+    if not (names := [name for name in headers if "onceward" in name]):
+        return None
+    _refuse_misspellings(names)
     given = {
         field: _text(name, values)
         for field, name in HEADERS.items()
@@ -29,9 +31,9 @@ def task_in_headers(headers: Headers) -> TaskContext | None:
         ) from None
 
 
-def _refuse_misspellings(headers: Headers) -> None:
+def _refuse_misspellings(names: list[str]) -> None:
     """An ignored header would leave the caller with no task, and so free to pay twice."""
-    for name in (each for each in headers if "onceward" in each and each not in _KNOWN):
+    for name in (each for each in names if each not in _KNOWN):
         if meant := closest(name.removeprefix("x-"), HEADERS.values()):
             raise Invalid.at(name, f"there is no such header; did you mean {meant}?")
 
