@@ -40,7 +40,7 @@ class Redactor:
 
     def prose(self, text: str, limit: int) -> str:
         """Redacts text for people. It is shortened last, since half a secret would not match."""
-        text = _NAMED_CREDENTIAL.sub(rf"\1{REDACTED}", self._without_secrets(text))
+        text = _NAMED_CREDENTIAL.sub(lambda match: match[1] + REDACTED, self._without_secrets(text))
         for value in self._sensitive:
             text = _masked(text, value)
         for value in (*self._secrets, *self._sensitive):

@@ -1,6 +1,7 @@
 """Reading secrets, and remembering which ones a call has used."""
 
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -12,6 +13,7 @@ from onceward.executors import secrets_local
 from onceward.executors.faults import NotSent
 
 _FOR_RECEIVING = frozenset({"webhook", "clicks"})
+_HOLD_NONE = (str, int, timedelta)
 
 
 class Fetched(NamedTuple):
@@ -73,14 +75,18 @@ def secrets_in(value: object) -> Iterator[Secret]:
         yield value
     elif isinstance(value, dict | BaseModel):
         for member in (value if isinstance(value, dict) else vars(value)).values():
-            if member and not isinstance(member, str | int):  # Each claim and call comes here.
+            if member and not isinstance(member, _HOLD_NONE):  # Each claim and call comes here.
                 yield from secrets_in(member)
 
 
 def secrets_for_calls(provider: Provider) -> list[Secret]:
     """Those that calls to the provider need, without those that check what it sends to us."""
-    keys = {name: each for name, each in vars(provider).items() if name not in _FOR_RECEIVING}
-    return list(secrets_in(keys))
+    return [
+        secret
+        for name, part in vars(provider).items()
+        if part and not isinstance(part, _HOLD_NONE) and name not in _FOR_RECEIVING
+        for secret in secrets_in(part)
+    ]
 
 
 def by_name(value: str | Secret) -> str:

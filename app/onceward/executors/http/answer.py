@@ -105,7 +105,7 @@ class Response:
     @cached_property
     def _parsed(self) -> Json:
         try:
-            return json.loads(self.text.removeprefix("\ufeff"), parse_constant=_not_json)
+            return _DECODER.decode(self.text.removeprefix("\ufeff"))
         except (ValueError, RecursionError):
             return _NOT_JSON
 
@@ -114,6 +114,7 @@ def _not_json(constant: str) -> NoReturn:
     raise ValueError(constant)
 
 
+_DECODER = json.JSONDecoder(parse_constant=_not_json)
 RESPONSE_FIELDS = {
     name: attrgetter(name) for name in ("status", "headers", "json", "text", "links")
 }
