@@ -67,7 +67,7 @@ EXAMPLES: dict[str, JsonObject] = {
         "version": 1,
         **dict.fromkeys(("subject", "facts", "not_before", "key_lapses_at", "result", "next_step")),
         **dict.fromkeys(("run", "repeat_of", "compensates", "compensated_by")),
-        **dict.fromkeys(("waiting", "compensation", "acknowledged")),
+        **dict.fromkeys(("waiting", "compensation", "acknowledged", "tenant")),
     },
     "Problem": {
         "type": "urn:onceward:problem:invalid",

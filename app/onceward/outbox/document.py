@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 from onceward.client.encoding import as_json
+from onceward.contract import expiry
 from onceward.contract.primitives import MAX_BODY_BYTES
 from onceward.contract.problems import Invalid, TooLarge
 from onceward.contract.requests import Proposal
@@ -22,8 +23,7 @@ def write(proposal: Proposal) -> str:
     """The proposal without its key, which has a column."""
     if not (proposal.key or proposal.task):
         raise missing_key()
-    if proposal.expires_in is not None and proposal.expires_at:
-        raise Invalid.at("expires_at", "give expires_in or expires_at, not both")
+    expiry.require_at_most_one(proposal)
     if proposal.expires_in is not None and proposal.expires_in.total_seconds() <= 0:
         raise Invalid.at("expires_in", "it must be more than zero")
     params = proposal.params

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 from sqlalchemy import Connection
 from sqlalchemy.orm import Session, scoped_session
 
+from onceward.contract import expiry
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Proposal
 from onceward.contract.validation import validated
@@ -62,8 +63,7 @@ def stage(
 def _row(proposal: Proposal, principal: str) -> dict[str, object]:
     text, now = document.write(proposal), datetime.now(UTC)
     expires_at = now + proposal.expires_in if proposal.expires_in else proposal.expires_at
-    if expires_at and expires_at <= now:
-        raise Invalid.at("expires_at", "it has passed; give a time in the future")
+    expiry.require_in_future(expires_at, now)
     if expires_at and proposal.not_before and proposal.not_before >= expires_at:
         raise Invalid.at("not_before", "it must come before the expiry")
     return {

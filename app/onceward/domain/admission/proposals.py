@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from onceward.contract import expiry
 from onceward.contract.primitives import JsonObject, format_duration
 from onceward.contract.problems import Invalid
 from onceward.contract.requests import Proposal
@@ -18,14 +19,12 @@ MAX_RESOURCE_LENGTH = 1000
 def set_timing(draft: Draft, proposal: Proposal) -> None:
     effect, longest = draft.effect, draft.settings.expires_in
     at_most = f"at most {format_duration(longest)} for this type"
-    if proposal.expires_in is not None and proposal.expires_at:
-        raise Invalid.at("expires_at", "give expires_in or expires_at, not both")
+    expiry.require_at_most_one(proposal)
     if proposal.expires_in is not None and not timedelta(0) < proposal.expires_in <= longest:
         raise Invalid.at("expires_in", f"it must be more than zero, and {at_most}")
     if proposal.expires_at and proposal.expires_at > draft.now + longest:
         raise Invalid.at("expires_at", f"it can be {at_most} from now")
-    if proposal.expires_at and proposal.expires_at <= draft.now:
-        raise Invalid.at("expires_at", "it has passed; give a time in the future")
+    expiry.require_in_future(proposal.expires_at, draft.now)
     effect.expires_in = proposal.expires_in or longest
     effect.expires_at, effect.expiry_is_fixed = proposal.expires_at, bool(proposal.expires_at)
     effect.not_before = proposal.not_before

@@ -103,7 +103,7 @@ class UnitOfWork:
         for stored in effects.by_id(self.tx, [effect_id], lock=lock):
             if viewer.may_see(stored.effect):
                 return stored
-        raise NotFound("No effect that you may see has this id.")
+        raise no_such_effect()
 
     def open(self, stored: Stored) -> Draft:
         """A draft of a locked effect, brought up to the present."""
@@ -240,3 +240,8 @@ class UnitOfWork:
     @cached_property
     def _conditions(self) -> Conditions:
         return Conditions(self.now, self.pauses, self.tx.hold, self.paced)
+
+
+def no_such_effect() -> NotFound:
+    """A hidden effect and a missing one get the same answer, so that none can be told to exist."""
+    return NotFound("No effect that you may see has this id.")

@@ -13,14 +13,13 @@ from onceward.contract.operating.group_steps import (
     Refusal,
     Seen,
 )
-from onceward.contract.problems import NotFound
 from onceward.contract.values import Charge
 from onceward.domain.authority.principals import Credential, Principal
 from onceward.domain.groups import refusals, requests
 from onceward.domain.groups.model import Group, Member, roles_for, without_personal_data
 from onceward.domain.groups.refusals import Why
 from onceward.ledger.core.runner import Ledger
-from onceward.ledger.core.unit_of_work import UnitOfWork
+from onceward.ledger.core.unit_of_work import UnitOfWork, no_such_effect
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.queries.filters import normalized
 from onceward.store.queries import group_steps
@@ -107,7 +106,7 @@ def _foreseen(
 
     def judge(seen: Seen) -> Why | None:
         if not (outline := known.get(seen.id)):
-            return refusals.why(NotFound("No effect that you may see has this id.").problem)
+            return refusals.why(no_such_effect().problem)
         if outline.version != seen.version:
             return None  # It may well have been done already, which is no refusal.
         alike = seen.id if len(chosen) <= JUDGED_SINGLY else (outline.likeness, seen.verdict)
