@@ -5,7 +5,10 @@ from pathlib import Path
 
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
+from sqlalchemy import text
 
+from onceward.domain.effect.history import EFFECT_JSON
+from onceward.store.engine import formats
 from onceward.store.engine.dialect import Access
 from tests.audit.support import faults, tamper
 from tests.outage.backlog import counts
@@ -18,8 +21,17 @@ MIGRATION = Path(__file__).parents[2] / "alembic/versions/0004_backlog.py"
 FORGET = "UPDATE onceward_effects SET situation = NULL, situation_since = NULL"
 
 
+def spell_out_defaults(tx):
+    """The migration meets only documents of earlier formats, which leave no member out."""
+    store = text("UPDATE onceward_effects SET document = :document WHERE id = :id")
+    for id, document in tx.execute(text("SELECT id, document FROM onceward_effects")).all():
+        whole = formats.encode(EFFECT_JSON, formats.decode(EFFECT_JSON, document))
+        tx.execute(store, {"id": id, "document": whole})
+
+
 def fill_again(world):
     def fill(tx):
+        spell_out_defaults(tx)
         with Operations.context(MigrationContext.configure(tx.connection)):
             runpy.run_path(str(MIGRATION))["_fill_situations"]()
 
