@@ -53,9 +53,9 @@ async def test_past_its_limit_it_refuses_and_queues_nothing():
 
 
 async def test_a_large_group_is_cut_into_pieces_and_keeps_its_order():
-    writer, items = Writer(), [f"a{n}" for n in range(250)]
+    writer, items = Writer(), [f"a{n}" for n in range(2 * LARGEST_BATCH + 5)]
     assert await Batcher(writer).submit(items) == [each.upper() for each in items]
-    assert [len(each) for each in writer.batches] == [LARGEST_BATCH, LARGEST_BATCH, 50]
+    assert [len(each) for each in writer.batches] == [LARGEST_BATCH, LARGEST_BATCH, 5]
 
 
 async def test_the_rest_of_a_group_that_has_failed_is_not_written():

@@ -10,7 +10,7 @@ T = TypeVar("T")
 Stopwatch = Callable[[], float]
 """Gives seconds since some fixed moment."""
 
-SECONDS_FOR_A_PASS = 0.05
+SECONDS_FOR_A_PASS = 0.025
 _WORTH_A_WARNING_SECONDS = 1.0
 
 log = structlog.get_logger()

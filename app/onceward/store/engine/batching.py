@@ -16,7 +16,7 @@ Write = Callable[[Wait, Sequence[Item]], Awaitable[Sequence[Result]]]
 """Commits as many of the first items as it has time for, at least one, and gives their results."""
 
 MOST_WAITING = 5000
-LARGEST_BATCH = 100
+LARGEST_BATCH = 40
 """A larger batch would save little, and would keep every other transaction waiting for longer."""
 LONGEST_LINGER_SECONDS = 0.01
 LARGE_ENOUGH = 32
