@@ -60,14 +60,14 @@ class Front(NamedTuple):
 # This query jumps through the index from one line to the next.
 _FIRST_OF_EACH = text("""
     WITH RECURSIVE found(line) AS (
-        SELECT min(line) FROM onceward_lines WHERE check_at IS NOT NULL
+        SELECT (SELECT line FROM onceward_lines WHERE check_at IS NOT NULL ORDER BY 1 LIMIT 1)
         UNION ALL
-        SELECT (SELECT min(line) FROM onceward_lines
-                WHERE check_at IS NOT NULL AND line > found.line)
+        SELECT (SELECT line FROM onceward_lines
+                WHERE check_at IS NOT NULL AND line > found.line ORDER BY 1 LIMIT 1)
         FROM found WHERE found.line IS NOT NULL
     )
-    SELECT line, (SELECT min(check_at) FROM onceward_lines
-                  WHERE check_at IS NOT NULL AND line = found.line)
+    SELECT line, (SELECT check_at FROM onceward_lines
+                  WHERE check_at IS NOT NULL AND line = found.line ORDER BY 1 LIMIT 1)
     FROM found WHERE line IS NOT NULL
 """)
 _FRONT = (

@@ -23,14 +23,16 @@ class Heads(NamedTuple):
 # This query jumps through the index from one queue to the next, so long queues do not slow it.
 _HEADS = """
     WITH RECURSIVE heads(queue) AS (
-        SELECT min(queue) FROM onceward_effects WHERE due_at IS NOT NULL
+        SELECT (SELECT queue FROM onceward_effects
+                WHERE due_at IS NOT NULL AND queue IS NOT NULL ORDER BY 1 LIMIT 1)
         UNION ALL
-        SELECT (SELECT min(queue) FROM onceward_effects
-                WHERE due_at IS NOT NULL AND queue > heads.queue)
+        SELECT (SELECT queue FROM onceward_effects
+                WHERE due_at IS NOT NULL AND queue > heads.queue ORDER BY 1 LIMIT 1)
         FROM heads WHERE heads.queue {goes_on}
     )
-    SELECT queue, (SELECT min(due_at) FROM onceward_effects
-                   WHERE due_at IS NOT NULL AND queue = heads.queue {but_skipped})
+    SELECT queue, (SELECT due_at FROM onceward_effects
+                   WHERE due_at IS NOT NULL AND queue = heads.queue {but_skipped}
+                   ORDER BY 1 LIMIT 1)
     FROM heads WHERE queue IS NOT NULL
 """
 _OF_NO_TENANT = f"< '{OF_TENANT[0]}'"

@@ -25,6 +25,7 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery.schedule import Lane, Queue
 from onceward.store.engine.database import Query, Transaction
 from onceward.store.engine.precompiled import Precompiled
+from onceward.store.queries.least import least
 from onceward.store.tables import DependencyRow, EffectRow, LineEntryRow, WakeupRow, table_of
 from onceward.store.times import from_micros, to_micros
 
@@ -62,7 +63,7 @@ _WOKEN = (
     .join_from(wakeups, effects, wakeups.c.effect == column.id)
     .order_by(wakeups.c.position)
 )
-_NEXT_ALARM = Precompiled(select(func.min(column.alarm_at)).where(column.alarm_at.is_not(None)))
+_NEXT_ALARM = Precompiled(least(column.alarm_at))
 _WAKE_DEPENDANTS = Precompiled(
     insert(wakeups).from_select(
         ["effect"],
@@ -164,7 +165,7 @@ def make_due_now(tx: Transaction, tenant: str | None = None) -> None:
 
 def first_due(queue: ColumnElement[str]) -> Query:
     """A subquery for the time at which a queue's first effect is due."""
-    return select(func.min(column.due_at)).where(column.due_at.is_not(None), column.queue == queue)
+    return least(column.due_at).where(column.queue == queue)
 
 
 def set_aside(tx: Transaction, id: str, until: datetime) -> None:

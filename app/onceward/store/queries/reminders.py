@@ -6,10 +6,11 @@ A wait is written only under its effect's lock.
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import func, select, tuple_, union_all
+from sqlalchemy import select, tuple_, union_all
 
 from onceward.domain.delivery.reminders import Deadlines, Wait
 from onceward.store.engine.database import Transaction
+from onceward.store.queries.least import least
 from onceward.store.queries.queues import Due
 from onceward.store.states import OPEN
 from onceward.store.tables import EffectRow, ReminderRow, ReminderScanRow, table_of
@@ -37,8 +38,7 @@ def of_effects(tx: Transaction, ids: Collection[str]) -> Deadlines:
 
 
 def next_due(tx: Transaction) -> datetime | None:
-    query = select(func.min(waits.c.due_at)).where(waits.c.due_at.is_not(None))
-    micros = tx.execute(query).scalar()
+    micros = tx.execute(least(waits.c.due_at)).scalar()
     return None if micros is None else from_micros(micros)
 
 

@@ -31,6 +31,7 @@ from onceward.domain.effect.states import STEP_STATES
 from onceward.store.engine.database import Transaction
 from onceward.store.queries import tenants
 from onceward.store.queries.effects import decode
+from onceward.store.queries.least import least
 from onceward.store.queries.lists.listing import column, matching
 from onceward.store.queries.tenants import overseen_by
 from onceward.store.times import to_micros
@@ -187,9 +188,9 @@ class Queue:
 def samples(tx: Transaction, viewer: Principal) -> dict[str, Effect]:
     """One effect of each ballot in the viewer's tenants. It hops along the index of ballots."""
     in_reach = column.ballot.is_not(None), *tenants.overseen_by(tx, viewer, column.tenant)
-    least = select(func.min(column.ballot).label("ballot")).where(*in_reach)
-    hops = least.cte("hops", recursive=True)
-    following = least.where(column.ballot > hops.c.ballot).scalar_subquery()
+    first = least(column.ballot).where(*in_reach)
+    hops = select(first.scalar_subquery().label("ballot")).cte("hops", recursive=True)
+    following = first.where(column.ballot > hops.c.ballot).scalar_subquery()
     hops = hops.union_all(select(following).where(hops.c.ballot.is_not(None)))
     # The order keeps PostgreSQL from scanning the table in the hope of an early match.
     one = select(column.position).where(column.ballot == hops.c.ballot, *in_reach)
