@@ -75,8 +75,9 @@ def test_a_dispatcher_whose_claims_fail_has_no_heartbeat(world, monkeypatch):
 def test_an_idle_node_is_not_ready_while_the_database_takes_no_records(world, outage):
     ok(look(world, "/readyz"))
     with outage(world):
-        assert refusal(look(world, "/readyz")) == (503, "unavailable")
         assert scrape(world)("database_up", access="write") == 0
+        # The scrape's read may leave a read-only connection, which the next failed write drops.
+        assert refusal(look(world, "/readyz")) == (503, "unavailable")
         ok(look(world, "/healthz"))
     ok(look(world, "/readyz"))
 
