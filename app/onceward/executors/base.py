@@ -64,7 +64,7 @@ class Transport(ABC, Generic[ProviderT, CallT]):
     async def prepare(self, provider: ProviderT, secrets: SecretReader) -> None:
         """Makes the provider ready, as by starting its process and shaking hands, or raises.
 
-        The dispatcher calls this when work is due, and cancels it after the provider's timeout.
+        The dispatcher calls this when work is due. It must end by the provider's timeout.
         """
 
     @abstractmethod

@@ -3,7 +3,6 @@
 Whatever happens comes back as a value that is safe to store: classified, redacted and bounded.
 """
 
-import asyncio
 import time
 from collections.abc import Collection
 from contextlib import AsyncExitStack
@@ -86,8 +85,7 @@ class ProviderClient:
             secrets.check_fetched()
             if lack := lacking_credentials(provider):
                 raise NotSent(lack)
-            async with asyncio.timeout(provider.timeout.total_seconds()):
-                await self._transports[provider.kind].prepare(provider, secrets)
+            await self._transports[provider.kind].prepare(provider, secrets)
         except Exception as fault:
             reason = str(fault) if isinstance(fault, NotSent) else type(fault).__name__
             return Redactor(secrets.used).prose(reason, _MESSAGE_LENGTH)

@@ -44,9 +44,9 @@ class McpTransport(Transport[McpProvider, ToolCall]):
         return upstream is not None and upstream.is_ready
 
     async def prepare(self, provider: McpProvider, secrets: SecretReader) -> None:
-        # The start goes on in the background. Giving up before being cancelled lets us say why.
+        # A start that takes longer goes on in the background.
         with self._upstream(provider) as upstream:
-            until = time.monotonic() + 0.9 * provider.timeout.total_seconds()
+            until = time.monotonic() + provider.timeout.total_seconds()
             await upstream.session(provider, secrets, until)
 
     async def call(
