@@ -95,6 +95,9 @@ def budgets_always_have_room(patch):
 def a_rolling_window_reaches_half_as_far(patch):
     reach = windows._reach
     patch.setattr(windows, "_reach", lambda budget: reach(budget) / 2)
+    # Their caches would hide the fault now, and keep it for later runs.
+    for cached in (windows.oldest_period, windows.present_window):
+        patch.setattr(windows, cached.__name__, cached.__wrapped__)
 
 
 def a_raise_outlasts_its_time(patch):
@@ -279,7 +282,7 @@ def an_attempt_at_admission_ignores_pacings(patch):
 GUARDS = (
     (keys_last_for_ever, "no unsafe repeat", RECOVERY, 132),
     (absence_is_trusted_when_the_lease_ends, "doubt is sticky", PAGES, 12),
-    (any_answer_counts_for_the_latest_attempt, "doubt is sticky", RECOVERY, 506),
+    (any_answer_counts_for_the_latest_attempt, "doubt is sticky", RECOVERY, 7733),
     (only_the_latest_attempt_can_be_in_doubt, "doubt is sticky", RECOVERY, 44),
     (admission_is_authority_enough, "authority is current", RECOVERY, 22),
     (budgets_always_have_room, "budgets hold", BUDGETS, 20),
