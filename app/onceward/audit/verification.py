@@ -20,7 +20,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.store.engine.database import AnyRow
 from onceward.store.queries import configs
-from onceward.store.queries.history import audit, events, feed
+from onceward.store.queries.history import audit, events, feed, past
 from onceward.store.queries.history.audit import StoredCheckpoint
 from onceward.store.queries.history.feed import Link, Mark
 
@@ -55,7 +55,7 @@ def _read_baseline(uow: UnitOfWork) -> _Baseline:
         totals=Totals.load(uow),
         timeline=_timeline(uow),
         end=end,
-        last_effect=audit.last_effect(uow.tx),
+        last_effect=past.last_position(uow.tx),
         latest_checkpoint=audit.latest_checkpoint(uow.tx),
         horizon=horizon,
         past_horizon={link.mark for link in feed.between(uow.tx, horizon, end)},

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import sqlmodel
-from sqlalchemy import ColumnElement, func, select, true, tuple_
+from sqlalchemy import ColumnElement, select, true, tuple_
 from sqlmodel import col, desc
 
 from onceward.store.engine.database import AnyRow, Transaction
@@ -23,10 +23,6 @@ class StoredCheckpoint(NamedTuple):
     mark: Mark
     """The place in the feed of the last event that the checkpoint covers."""
     document: str
-
-
-def last_effect(tx: Transaction) -> int:
-    return tx.execute(select(func.max(effects.column.position))).scalar() or 0
 
 
 def effect_rows(tx: Transaction, after: int | None, through: int, most: int) -> Sequence[AnyRow]:
