@@ -356,8 +356,11 @@ def test_proposals_for_a_backlog_wait_for_its_slots_to_be_refilled_but_not_for_i
     providers = {"second": {"base_url": world.provider.url}}
     types = {"credit": credit(), "other": credit(provider="second")}
     world.configure(billing={"concurrency": 1}, providers=providers, types=types)
-    caller, answer = Caller(world.ledger, world.service.provider_client), threading.Event()
-    world.provider.script("ada", Reply(hold=answer))
+    caller = Caller(world.ledger, world.service.provider_client)
+    # Bob's call is held too. If it ended before its claim did, the slot would be empty again.
+    answers = {"ada": threading.Event(), "bob": threading.Event()}
+    for customer, answer in answers.items():
+        world.provider.script(customer, Reply(hold=answer))
 
     def send(customer, **keys):
         return world.send("agent", "POST", "/v1/effects", proposal(customer, **keys))
@@ -368,7 +371,7 @@ def test_proposals_for_a_backlog_wait_for_its_slots_to_be_refilled_but_not_for_i
         await send("bob")
         await caller.run_once()
         ok(await send("while-the-provider-is-slow"), 201)
-        answer.set()
+        answers["ada"].set()
         await caller.finish()
 
         waiting = asyncio.create_task(send("while-the-slot-is-empty"))
@@ -376,9 +379,8 @@ def test_proposals_for_a_backlog_wait_for_its_slots_to_be_refilled_but_not_for_i
         await caller.finish()
         assert not waiting.done()
         await caller.run_once()
-        await caller.finish()
-        await caller.run_once()
         ok(await waiting, 201)
+        answers["bob"].set()
         await caller.finish()
 
     world.token("agent")
