@@ -13,7 +13,7 @@ from onceward.ledger.admin import recount, recount_steps
 from onceward.ledger.admin.recount import Recount
 from onceward.ledger.admin.recount_steps import Overtaken
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import queues
+from onceward.store.queries.delivery import queues
 from tests.audit.support import faults, rows
 from tests.support.configs import LARGE
 from tests.support.world import ok, refusal

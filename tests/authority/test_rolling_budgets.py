@@ -14,7 +14,7 @@ from onceward.domain.limits import windows
 from onceward.domain.limits.budgets import Line
 from onceward.ledger.admin import erasure
 from onceward.ledger.core.use_case import reads, writes
-from onceward.store.queries import budgets as lines
+from onceward.store.queries.limits import budgets as lines
 from tests.audit.support import faults, tables_with
 from tests.authority.support import budget, figures, many, race_proposals
 from tests.support.world import ok

@@ -13,8 +13,8 @@ from onceward.domain.limits.recent import Neighbour
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.loaders.neighbours import Neighbours
 from onceward.store.queries import effects
-from onceward.store.queries.recent import group_members
-from onceward.store.queries.recent import subtotals as stored
+from onceward.store.queries.limits.recent import group_members
+from onceward.store.queries.limits.recent import subtotals as stored
 from tests.audit.support import faults, statements_run
 from tests.authority.support import race, rules_of
 from tests.support.configs import PRECONDITION, credit, proposal

@@ -16,7 +16,7 @@ from onceward.store.engine.dialect import Lock
 from onceward.store.engine.locking import waits
 from onceward.store.engine.locking.advisory import locking_names
 from onceward.store.engine.locking.waits import Blocked, Wait
-from onceward.store.queries import lines
+from onceward.store.queries.delivery import lines
 from tests.audit.support import faults, rows
 from tests.concurrency.locks import holding_budget, writing
 from tests.support.configs import credit, proposal

@@ -16,7 +16,7 @@ from onceward.ledger.delivery import catching_up
 from onceward.ledger.delivery.call_slots import CallSlots
 from onceward.ledger.delivery.claim import fill
 from onceward.store.engine.database import LostRace
-from onceward.store.queries import lines
+from onceward.store.queries.delivery import lines
 from tests.recovery.support import declined, kinds, pause, resume, spent
 from tests.support.configs import LARGE, PRECONDITION, credit, proposal
 from tests.support.lock_order import watching_lock_order

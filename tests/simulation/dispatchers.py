@@ -14,7 +14,7 @@ from onceward.ledger.delivery.jobs import perform
 from onceward.ledger.delivery.record import record
 from onceward.ledger.delivery.sweep import sweep
 from onceward.ledger.loaders import pacers
-from onceward.store.queries import lines
+from onceward.store.queries.delivery import lines
 from tests.simulation.checks.promises import require
 from tests.simulation.scheduler import sleep, wait_for
 

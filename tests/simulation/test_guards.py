@@ -28,7 +28,7 @@ from onceward.ledger.admin import recount
 from onceward.ledger.admission import first_attempts, twin_search
 from onceward.ledger.core.ending import Ending
 from onceward.ledger.steps import compensate
-from onceward.store.queries import tickets
+from onceward.store.queries.delivery import tickets
 from tests.simulation.checks.tenants import PROMISE as OWN_ACCOUNT
 from tests.simulation.rig import open_rig
 from tests.simulation.rules import TIMEOUT

@@ -9,7 +9,7 @@ from onceward.dispatch.reminding import ReminderMaker
 from onceward.dispatch.slack import MessageUpdater
 from onceward.dispatch.summarizing import Summarizer
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import slack_messages
+from onceward.store.queries.notifications import slack_messages
 from tests.support.configs import LARGE, proposal
 from tests.support.slack import buttons_of, text_of
 from tests.support.world import ok, refusal

@@ -6,7 +6,7 @@ from onceward.domain.limits.budgets import Line
 from onceward.ledger.core.use_case import reads
 from onceward.process.service import Service
 from onceward.process.settings import Settings
-from onceward.store.queries import budgets
+from onceward.store.queries.limits import budgets
 from tests.upgrade import dumps
 from tests.upgrade.test_upgrade import RELEASES
 

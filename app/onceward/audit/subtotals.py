@@ -9,9 +9,9 @@ from onceward.domain.limits.subtotals import Subtotal
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
-from onceward.store.queries.recent import group_members
-from onceward.store.queries.recent import subtotals as stored
-from onceward.store.queries.recent.group_members import Span
+from onceward.store.queries.limits.recent import group_members
+from onceward.store.queries.limits.recent import subtotals as stored
+from onceward.store.queries.limits.recent.group_members import Span
 
 BLOCKS_AT_ONCE = 200
 

@@ -10,7 +10,7 @@ from onceward.domain.effect.model import Effect
 from onceward.domain.limits import budgets, windows
 from onceward.domain.limits.budgets import HELD, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import budgets as lines
+from onceward.store.queries.limits import budgets as lines
 
 
 class Totals:

@@ -38,7 +38,8 @@ from onceward.store.engine.database import (
     reason_for,
 )
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import accounts, tenants
+from onceward.store.queries.access import tenants
+from onceward.store.queries.delivery import accounts
 
 MOST_SKEW = timedelta(seconds=5)
 MOST_DELAY = timedelta(minutes=1)

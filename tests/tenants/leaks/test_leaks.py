@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from onceward.domain.authority.principals import Principal
-from onceward.store.queries import tenants
+from onceward.store.queries.access import tenants
 from onceward.store.queries.lists import totals
 from tests.gateway.support import Crm
 from tests.support.world import World

@@ -14,7 +14,8 @@ from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads
 from onceward.ledger.delivery import reminding
-from onceward.store.queries import configs, documents, queues
+from onceward.store.queries import configs, documents
+from onceward.store.queries.delivery import queues
 from onceward.store.tables import TypeVersionRow
 
 

@@ -25,7 +25,8 @@ from onceward.ledger.core.use_case import UseCase, reads, writes
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.database import Database
 from onceward.store.engine.dialect import Access
-from onceward.store.queries import effects, group_steps, tickets
+from onceward.store.queries import effects, group_steps
+from onceward.store.queries.delivery import tickets
 from onceward.store.queries.effects import Stored
 from onceward.store.queries.history import retention
 

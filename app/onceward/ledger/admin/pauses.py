@@ -18,7 +18,8 @@ from onceward.ledger.core.use_case import governs, reads
 from onceward.ledger.loaders.pacers import note, restore_pause
 from onceward.ledger.queries.pacings import require_reach, view_of
 from onceward.ledger.queries.pages import page_of
-from onceward.store.queries import documents, queues
+from onceward.store.queries import documents
+from onceward.store.queries.delivery import queues
 
 
 @governs

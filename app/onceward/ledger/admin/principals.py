@@ -18,7 +18,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, governs_uncached, reads
 from onceward.ledger.loaders import quotas
 from onceward.ledger.queries.pages import page_of
-from onceward.store.queries import documents, principal_rows, sessions, tokens
+from onceward.store.queries import documents
+from onceward.store.queries.access import principal_rows, sessions, tokens
 
 READERS = Role.ADMIN, Role.AUDITOR
 

@@ -17,7 +17,8 @@ from onceward.domain.tenants import acting
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs
-from onceward.store.queries import documents, queues
+from onceward.store.queries import documents
+from onceward.store.queries.delivery import queues
 
 
 @governs

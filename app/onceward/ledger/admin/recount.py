@@ -18,8 +18,9 @@ from onceward.domain.limits import budgets, windows
 from onceward.domain.limits.budgets import HELD, UNKNOWN_SHARE, Line
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships
-from onceward.store.queries import budgets as lines
-from onceward.store.queries import effects, recounts
+from onceward.store.queries import effects
+from onceward.store.queries.limits import budgets as lines
+from onceward.store.queries.limits import recounts
 
 STEP = 250
 """The effects that one step counts. It is divided by the number of new budgets, up to five."""

@@ -20,8 +20,8 @@ from onceward.ledger.admin.recount import Recount
 from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import T, reads, writes
-from onceward.store.queries import recounts
 from onceward.store.queries.history import past
+from onceward.store.queries.limits import recounts
 
 Counting = Callable[[UnitOfWork, Catalog], None]
 """What the switch calls to bring the totals and groups in line with the new configuration."""

@@ -25,7 +25,8 @@ from onceward.ledger.core.use_case import governs, reads, writes
 from onceward.ledger.groups.control import stop_all_after_restore
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.store.engine import continuity
-from onceward.store.queries import effects, sessions
+from onceward.store.queries import effects
+from onceward.store.queries.access import sessions
 from onceward.store.queries.history import events
 
 MOST_AT_ONCE = 200

@@ -11,7 +11,7 @@ from onceward.domain.authority.principals import Credential
 from onceward.domain.authority.sessions import LONGEST, Session
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
-from onceward.store.queries import sessions
+from onceward.store.queries.access import sessions
 
 MOST_SESSIONS = 100
 MOST_KEPT_FORMS = 10

@@ -13,7 +13,8 @@ from onceward.ledger.core.runner import Ledger
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, reads, writes
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import documents, principal_rows
+from onceward.store.queries import documents
+from onceward.store.queries.access import principal_rows
 
 
 async def record_token(ledger: Ledger, oidc: Oidc, said: Assertion) -> None:

@@ -15,7 +15,8 @@ from onceward.ledger.core.use_case import governs_uncached, reads, writes
 from onceward.ledger.groups.preview import MEMBERS_AT_ONCE
 from onceward.ledger.steps.step import require_whole_history
 from onceward.store.engine.database import Database
-from onceward.store.queries import group_steps, tenants
+from onceward.store.queries import group_steps
+from onceward.store.queries.access import tenants
 from onceward.store.queries.history import retention
 
 _RUNS_AT_ONCE = 1000

@@ -14,7 +14,8 @@ from onceward.domain.tenants import acting, streams, variables
 from onceward.ledger.core import journal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs_uncached, reads
-from onceward.store.queries import queues, tenants
+from onceward.store.queries.access import tenants
+from onceward.store.queries.delivery import queues
 
 READERS = Role.ADMIN, Role.AUDITOR, Role.OPERATOR
 

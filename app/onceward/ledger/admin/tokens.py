@@ -11,7 +11,7 @@ from onceward.ledger.admin import principals
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs, governs_uncached, reads
 from onceward.ledger.queries.filters import known_name, resolved
-from onceward.store.queries import tokens
+from onceward.store.queries.access import tokens
 
 
 @governs_uncached

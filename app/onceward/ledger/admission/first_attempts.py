@@ -18,7 +18,7 @@ from onceward.ledger.delivery.call_slots import CallSlots
 from onceward.ledger.delivery.gates import Gates
 from onceward.ledger.delivery.jobs import Job
 from onceward.ledger.loaders.pacers import Pacers
-from onceward.store.queries import lines, queue_heads
+from onceward.store.queries.delivery import lines, queue_heads
 
 
 def begin_first_attempts(

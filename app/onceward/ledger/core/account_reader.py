@@ -11,7 +11,7 @@ from onceward.domain.effect.model import Effect
 from onceward.domain.tenants.accounts import Account
 from onceward.domain.views.provider_health import WELL, AccountState, diagnose
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import accounts
+from onceward.store.queries.delivery import accounts
 
 
 def account_at(name: str, provider: Provider | None) -> Account:

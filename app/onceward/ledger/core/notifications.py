@@ -24,8 +24,9 @@ from onceward.ledger.core.own_effects import AS_SERVICE
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.slack import messages as slack_messages
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects, meters, throttles
+from onceward.store.queries import effects, meters
 from onceward.store.queries.meters import Meter
+from onceward.store.queries.notifications import throttles
 
 HELD_BACK = "notifications_held_back"
 """The name of the meters that count what rates have held back."""

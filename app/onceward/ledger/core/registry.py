@@ -12,7 +12,8 @@ from onceward.domain.authority.roster import Roster
 from onceward.domain.limits.raises import Raise
 from onceward.ledger.core.roster_cache import RosterCache
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import configs, documents, tokens
+from onceward.store.queries import configs, documents
+from onceward.store.queries.access import tokens
 
 
 @dataclass(frozen=True, slots=True)

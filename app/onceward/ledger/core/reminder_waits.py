@@ -7,7 +7,7 @@ from onceward.domain.delivery.reminders import Deadlines, Wait, held_since
 from onceward.domain.effect.draft import Draft
 from onceward.ledger.core import notifications
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import reminders
+from onceward.store.queries.notifications import reminders
 
 
 def follow(uow: UnitOfWork, drafts: Sequence[Draft]) -> None:

@@ -2,8 +2,9 @@
 
 from onceward.domain.authority.roster import Roster
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import documents, principal_rows
-from onceward.store.queries.principal_rows import Mark
+from onceward.store.queries import documents
+from onceward.store.queries.access import principal_rows
+from onceward.store.queries.access.principal_rows import Mark
 
 _KEPT = 4
 """A read that began before the latest change cannot see it, and builds on an earlier roster."""

@@ -13,9 +13,11 @@ from onceward.ledger.core import notifications, reminder_waits, subtotals
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships, quotas
 from onceward.ledger.loaders.budget_totals import add_change_in_usage
-from onceward.store.queries import budgets, effects, queues, twins
+from onceward.store.queries import effects, twins
+from onceward.store.queries.delivery import queues
 from onceward.store.queries.effects import FIXED_FIELDS, Revision
 from onceward.store.queries.history import events
+from onceward.store.queries.limits import budgets
 
 
 def save(uow: UnitOfWork, drafts: Iterable[Draft]) -> None:

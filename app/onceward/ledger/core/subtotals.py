@@ -16,9 +16,9 @@ from onceward.domain.limits.recent import BY_RESOURCE, Group
 from onceward.domain.limits.subtotals import NO_SUBTOTALS, Move, Subtotal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries.recent import group_members
-from onceward.store.queries.recent import subtotals as stored
-from onceward.store.queries.recent.group_members import Span
+from onceward.store.queries.limits.recent import group_members
+from onceward.store.queries.limits.recent import subtotals as stored
+from onceward.store.queries.limits.recent.group_members import Span
 
 _MOST_GROUPS, _MOST_MEMBERS = 32, 20_000
 """The most that one save cuts into blocks. The rest is cut when it is next read."""

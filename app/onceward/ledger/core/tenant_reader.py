@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from onceward.contract.tenants import Tenant
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import tenants
+from onceward.store.queries.access import tenants
 
 
 class TenantReader:

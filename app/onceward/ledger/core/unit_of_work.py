@@ -36,7 +36,8 @@ from onceward.ledger.core.tenant_reader import TenantReader
 from onceward.ledger.core.time_budget import Stopwatch, TimeBudget
 from onceward.ledger.core.wakeups import Wakeups
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import effects, sessions
+from onceward.store.queries import effects
+from onceward.store.queries.access import sessions
 from onceward.store.queries.effects import Stored
 from onceward.store.times import id_start
 

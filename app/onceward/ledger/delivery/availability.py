@@ -7,7 +7,7 @@ from typing import NamedTuple
 from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import writes
-from onceward.store.queries import accounts, lines
+from onceward.store.queries.delivery import accounts, lines
 
 
 class Start(NamedTuple):

@@ -27,8 +27,8 @@ from onceward.ledger.delivery.tenant_turns import TenantTurns
 from onceward.ledger.loaders.budget_totals import postpone_blocked
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.ledger.loaders.pacers import Pacers
-from onceward.store.queries import lines, queue_heads, queues
-from onceward.store.queries.queues import Due
+from onceward.store.queries.delivery import lines, queue_heads, queues
+from onceward.store.queries.delivery.queues import Due
 
 HELD_ELSEWHERE_WAIT = timedelta(milliseconds=20)
 """How long to wait when work is due, but locked by another node."""

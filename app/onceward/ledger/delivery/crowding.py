@@ -6,7 +6,7 @@ keep a claim quick however many queues there are. Either way no work is missed.
 
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import governs_uncached, reads
-from onceward.store.queries import lines, queue_heads
+from onceward.store.queries.delivery import lines, queue_heads
 
 MANY, FEW = 64, 16
 """The service is crowded from when it has more than `MANY` until it has no more than `FEW`."""

@@ -13,9 +13,10 @@ from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.store.engine.database import DatabaseError
-from onceward.store.queries import effects, queues
+from onceward.store.queries import effects
+from onceward.store.queries.delivery import queues
+from onceward.store.queries.delivery.queues import Due
 from onceward.store.queries.effects import Stored
-from onceward.store.queries.queues import Due
 
 SET_ASIDE_FOR = timedelta(minutes=10)
 

@@ -10,8 +10,9 @@ from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects, throttles
+from onceward.store.queries import effects
 from onceward.store.queries.history import events
+from onceward.store.queries.notifications import throttles
 
 log = structlog.get_logger()
 

@@ -17,8 +17,9 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.delivery.isolation import open_each
 from onceward.store.engine.database import DatabaseError
-from onceward.store.queries import effects, reminders
+from onceward.store.queries import effects
 from onceward.store.queries.history import events
+from onceward.store.queries.notifications import reminders
 
 MOST_AT_ONCE = 50
 UNTIL_SWEPT = timedelta(seconds=5)

@@ -10,7 +10,7 @@ from onceward.ledger.delivery.isolation import isolating, open_each
 from onceward.ledger.loaders.budget_totals import blocked_from_saving
 from onceward.ledger.loaders.dependencies import Dependencies
 from onceward.store.engine.locking.waits import COME_BACK_IN
-from onceward.store.queries import queues
+from onceward.store.queries.delivery import queues
 
 MOST_AT_ONCE = 200
 

@@ -17,8 +17,8 @@ from onceward.domain.delivery.slots import Pool, pool_of
 from onceward.domain.tenants.accounts import Account
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.gates import MOST_AT_ONCE, Gates
-from onceward.store.queries import lines
-from onceward.store.queries.lines import Entry
+from onceward.store.queries.delivery import lines
+from onceward.store.queries.delivery.lines import Entry
 
 FEWEST_READ = 8
 """Some of the entries may be held or out of date, so a claim reads this many even for one slot."""

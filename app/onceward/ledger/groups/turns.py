@@ -21,7 +21,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.steps.as_seen import take_as_seen
 from onceward.ledger.steps.step import lock_with_relatives
-from onceward.store.queries import effects, group_steps, tokens
+from onceward.store.queries import effects, group_steps
+from onceward.store.queries.access import tokens
 from onceward.store.queries.history import events
 
 _REQUESTS: dict[Action, type[requests.StepRequest]] = {

@@ -17,7 +17,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.database import LostRace
 from onceward.store.engine.dialect import Lock
 from onceward.store.engine.locking.waits import COME_BACK_IN, Wait
-from onceward.store.queries.budgets import held_elsewhere, lock_name, slices, totals
+from onceward.store.queries.limits.budgets import held_elsewhere, lock_name, slices, totals
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.delivery.jobs import NOT_STARTED, Report
 from onceward.store.engine.dialect import Lock
 from onceward.store.engine.locking.waits import COME_BACK_IN
-from onceward.store.queries import accounts, lines
+from onceward.store.queries.delivery import accounts, lines
 
 
 class _ReadWait(NamedTuple):

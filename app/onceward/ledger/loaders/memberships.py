@@ -11,7 +11,7 @@ from onceward.domain.limits.recent import Membership
 from onceward.domain.limits.subtotals import Move
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.queries.history import past
-from onceward.store.queries.recent import memberships
+from onceward.store.queries.limits.recent import memberships
 
 _PLACING_FIELDS = frozenset({"digest", "facts", "admitted_at", "facts_judged_at"})
 

@@ -14,9 +14,9 @@ from onceward.domain.limits.subtotals import NO_SUBTOTALS, LoadedGroup, Subtotal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders import memberships
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries.recent import group_members
-from onceward.store.queries.recent import subtotals as stored_subtotals
-from onceward.store.queries.recent.group_members import Span
+from onceward.store.queries.limits.recent import group_members
+from onceward.store.queries.limits.recent import subtotals as stored_subtotals
+from onceward.store.queries.limits.recent.group_members import Span
 
 
 class _Place(NamedTuple):

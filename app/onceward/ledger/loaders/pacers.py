@@ -26,7 +26,8 @@ from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.delivery.jobs import NOT_STARTED, Job, Report
 from onceward.store.engine.dialect import Lock
 from onceward.store.engine.locking.waits import COME_BACK_IN
-from onceward.store.queries import documents, effects, lines, queue_heads, sends
+from onceward.store.queries import documents, effects
+from onceward.store.queries.delivery import lines, queue_heads, sends
 
 
 @dataclass(slots=True)

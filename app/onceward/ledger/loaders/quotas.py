@@ -10,7 +10,7 @@ from onceward.domain.limits import quotas
 from onceward.domain.limits.quotas import Holder
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import quotas as stored
+from onceward.store.queries.limits import quotas as stored
 
 
 class Quotas:

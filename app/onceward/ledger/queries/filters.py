@@ -12,7 +12,8 @@ from onceward.domain.authority import globs
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import SERVICE
 from onceward.ledger.core.unit_of_work import UnitOfWork
-from onceward.store.queries import configs, tenants
+from onceward.store.queries import configs
+from onceward.store.queries.access import tenants
 from onceward.store.queries.lists import listing
 
 Query = TypeVar("Query", bound=Filters)

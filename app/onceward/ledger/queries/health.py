@@ -13,7 +13,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.queries.providers import Trouble, troubles_at
 from onceward.store.engine import continuity
-from onceward.store.queries import meters, queue_heads, queues
+from onceward.store.queries import meters
+from onceward.store.queries.delivery import queue_heads, queues
 from onceward.store.queries.lists import overview
 from onceward.store.queries.meters import Meter
 from onceward.store.times import from_micros, to_micros

@@ -16,7 +16,8 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.loaders.pacers import queues_of
 from onceward.ledger.queries.pages import page_of
-from onceward.store.queries import documents, queues, sends
+from onceward.store.queries import documents
+from onceward.store.queries.delivery import queues, sends
 
 _LONG_QUEUE = 10_000
 

@@ -15,7 +15,7 @@ from onceward.ledger.core.use_case import reads
 from onceward.ledger.queries import inbox
 from onceward.ledger.queries.backlog import size_of_backlog
 from onceward.ledger.queries.filters import normalized
-from onceward.store.queries import tenants
+from onceward.store.queries.access import tenants
 from onceward.store.queries.lists.backlog import Size
 from onceward.store.queries.lists.inbox import Count
 

@@ -17,8 +17,8 @@ from onceward.ledger.core.own_effects import AS_SERVICE
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.loaders.ballots import as_ruled_today
 from onceward.ledger.queries.review import review_of
-from onceward.store.queries import slack_messages
-from onceward.store.queries.slack_messages import Message
+from onceward.store.queries.notifications import slack_messages
+from onceward.store.queries.notifications.slack_messages import Message
 
 
 def post(

@@ -17,8 +17,9 @@ from onceward.ledger.core.save import save
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.slack import messages
-from onceward.store.queries import effects, slack_messages
-from onceward.store.queries.slack_messages import Message
+from onceward.store.queries import effects
+from onceward.store.queries.notifications import slack_messages
+from onceward.store.queries.notifications.slack_messages import Message
 
 MOST_AT_ONCE = 50
 

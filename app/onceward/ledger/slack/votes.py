@@ -16,8 +16,9 @@ from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads, writes
 from onceward.ledger.slack import messages
 from onceward.ledger.steps.as_seen import Taken, take_as_seen
-from onceward.store.queries import effects, slack_messages
+from onceward.store.queries import effects
 from onceward.store.queries.history import events
+from onceward.store.queries.notifications import slack_messages
 
 
 class _Checked(NamedTuple):

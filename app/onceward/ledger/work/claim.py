@@ -21,7 +21,8 @@ from onceward.ledger.delivery.record import record
 from onceward.ledger.work.calls import call_of, jobs_of, ticket_for
 from onceward.ledger.work.offers import take_offers
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import effects, tickets
+from onceward.store.queries import effects
+from onceward.store.queries.delivery import tickets
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,7 @@ from onceward.ledger.delivery.jobs import Report
 from onceward.ledger.delivery.record import apply_reports, open_drafts
 from onceward.ledger.work.calls import jobs_of, report_of
 from onceward.ledger.work.offers import offer_attempt
-from onceward.store.queries import tickets
+from onceward.store.queries.delivery import tickets
 
 log = structlog.get_logger()
 

@@ -20,7 +20,8 @@ from onceward.ledger.delivery.record import open_drafts
 from onceward.ledger.delivery.sending import Sender
 from onceward.ledger.loaders.dependencies import dependencies_of
 from onceward.ledger.work.calls import ticket_for
-from onceward.store.queries import effects, tickets
+from onceward.store.queries import effects
+from onceward.store.queries.delivery import tickets
 
 
 def offer_attempt(uow: UnitOfWork, draft: Draft, inspection: Ticket) -> None:

@@ -10,8 +10,8 @@ from onceward.domain.authority.principals import Credential, Principal
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.ledger.core.use_case import reads
 from onceward.ledger.core.wakeups import SOON
-from onceward.store.queries import lines, queue_heads, tickets
-from onceward.store.queries.queue_heads import Heads
+from onceward.store.queries.delivery import lines, queue_heads, tickets
+from onceward.store.queries.delivery.queue_heads import Heads
 
 Reach = tuple[tuple[str, ...], str | None]
 """Workers with the same reach act for the same tenants."""

@@ -26,7 +26,8 @@ from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.engine.precompiled import Precompiled
 from onceward.store.paging import page_by
-from onceward.store.queries import configs, lines, queues
+from onceward.store.queries import configs
+from onceward.store.queries.delivery import lines, queues
 from onceward.store.queries.history import events, provenance
 from onceward.store.queries.lists import search
 from onceward.store.tables import EffectRow, table_of

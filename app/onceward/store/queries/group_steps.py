@@ -16,7 +16,7 @@ from onceward.store.engine import formats
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Access
 from onceward.store.paging import page_by
-from onceward.store.queries import tenants
+from onceward.store.queries.access import tenants
 from onceward.store.tables import GroupMemberRow, GroupStepRow, table_of
 from onceward.store.times import to_micros
 

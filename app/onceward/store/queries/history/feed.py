@@ -12,7 +12,8 @@ from sqlalchemy import BigInteger, ColumnElement, and_, literal, select, true, t
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.history import Entry
 from onceward.store.engine.database import Query, Transaction
-from onceward.store.queries import effects, tenants
+from onceward.store.queries import effects
+from onceward.store.queries.access import tenants
 from onceward.store.queries.history.events import column, entry_of, events
 from onceward.store.queries.lists import listing
 

@@ -14,10 +14,10 @@ from onceward.domain.effect.model import SERVICE, Effect
 from onceward.domain.limits.recent import Membership
 from onceward.domain.tenants.streams import RECORD, REFUSALS
 from onceward.store.engine.database import Transaction
+from onceward.store.queries.access.tenants import tenants
 from onceward.store.queries.effects import column, decode
 from onceward.store.queries.history import events
-from onceward.store.queries.recent import memberships
-from onceward.store.queries.tenants import tenants
+from onceward.store.queries.limits.recent import memberships
 from onceward.store.states import OPEN
 from onceward.store.tables import KEPT_REFUSAL
 from onceward.store.times import from_micros, to_micros

@@ -12,10 +12,10 @@ from onceward.contract.vocabulary import EventKind
 from onceward.domain.effect.model import SERVICE
 from onceward.domain.limits.budgets import HELD
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import budgets
+from onceward.store.queries.delivery.queues import dependencies
 from onceward.store.queries.effects import column, effects
 from onceward.store.queries.history import events
-from onceward.store.queries.queues import dependencies
+from onceward.store.queries.limits import budgets
 from onceward.store.states import OPEN
 from onceward.store.tables import FINISHED, KEPT_REFUSAL, RunRow, table_of
 from onceward.store.times import from_micros, to_micros

@@ -29,11 +29,11 @@ from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import STEP_STATES
 from onceward.store.engine.database import Transaction
-from onceward.store.queries import tenants
+from onceward.store.queries.access import tenants
+from onceward.store.queries.access.tenants import overseen_by
 from onceward.store.queries.effects import decode
 from onceward.store.queries.least import least
 from onceward.store.queries.lists.listing import column, matching
-from onceward.store.queries.tenants import overseen_by
 from onceward.store.times import to_micros
 
 MOST_COUNTED = 1000

@@ -18,7 +18,7 @@ from onceward.domain.effect import identity
 from onceward.domain.effect.model import Effect
 from onceward.store.engine.database import AnyRow, Transaction
 from onceward.store.paging import bad_cursor, page_by_parts, page_in_turn
-from onceward.store.queries import tenants
+from onceward.store.queries.access import tenants
 from onceward.store.queries.effects import decode
 from onceward.store.queries.history import provenance
 from onceward.store.queries.lists import access_paths, search, situations

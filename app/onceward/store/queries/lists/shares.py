@@ -11,8 +11,8 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.limits.budgets import HELD
 from onceward.store.engine.database import Transaction
 from onceward.store.paging import page_by
-from onceward.store.queries import tenants
-from onceward.store.queries.budgets import MARK, column, line_of
+from onceward.store.queries.access import tenants
+from onceward.store.queries.limits.budgets import MARK, column, line_of
 
 _tenant = tenants.tenants.c
 

@@ -9,7 +9,7 @@ from sqlalchemy import TextClause, bindparam, select, text
 
 from onceward.domain.delivery.schedule import Queue
 from onceward.store.engine.database import AnyRow, Transaction
-from onceward.store.queries.queues import OF_TENANT, column, name_of, named, skipped
+from onceward.store.queries.delivery.queues import OF_TENANT, column, name_of, named, skipped
 from onceward.store.times import from_micros, to_micros
 
 

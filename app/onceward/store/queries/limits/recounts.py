@@ -8,8 +8,9 @@ from sqlalchemy import delete, func, select, tuple_
 
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.dialect import Lock
-from onceward.store.queries import budgets, effects, meters
+from onceward.store.queries import effects, meters
 from onceward.store.queries.history import events
+from onceward.store.queries.limits import budgets
 from onceward.store.tables import TypeVersionRow, table_of
 from onceward.store.times import from_micros, to_micros
 

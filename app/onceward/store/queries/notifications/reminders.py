@@ -10,8 +10,8 @@ from sqlalchemy import select, tuple_, union_all
 
 from onceward.domain.delivery.reminders import Deadlines, Wait
 from onceward.store.engine.database import Transaction
+from onceward.store.queries.delivery.queues import Due
 from onceward.store.queries.least import least
-from onceward.store.queries.queues import Due
 from onceward.store.states import OPEN
 from onceward.store.tables import EffectRow, ReminderRow, ReminderScanRow, table_of
 from onceward.store.times import from_micros, to_micros

@@ -7,8 +7,8 @@ from sqlalchemy import BigInteger, ColumnElement, func, literal, not_, or_, sele
 
 from onceward.domain.delivery.schedule import Queue
 from onceward.store.engine.database import Transaction
+from onceward.store.queries.delivery.queues import column, name_of
 from onceward.store.queries.extents import among
-from onceward.store.queries.queues import column, name_of
 from onceward.store.times import to_micros
 
 

@@ -11,8 +11,8 @@ from onceward.domain.limits.recent import Group, Neighbour
 from onceward.store.engine.database import Transaction
 from onceward.store.engine.for_each import ForEach
 from onceward.store.queries.effects import effects
-from onceward.store.queries.recent.memberships import memberships
-from onceward.store.queries.recent.subtotals import NEVER, id_of, subtotals
+from onceward.store.queries.limits.recent.memberships import memberships
+from onceward.store.queries.limits.recent.subtotals import NEVER, id_of, subtotals
 from onceward.store.times import from_micros, to_micros
 
 _spans = table("spans", *map(column, ("n", "name", "type", "since", "until", "unless")))

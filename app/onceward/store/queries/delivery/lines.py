@@ -31,9 +31,10 @@ from onceward.domain.authority.principals import Principal
 from onceward.domain.delivery.schedule import Lane, Line, Queue
 from onceward.domain.tenants.accounts import Account
 from onceward.store.engine.database import Query, Transaction
-from onceward.store.queries import queue_heads, queues, tenants
+from onceward.store.queries.access import tenants
+from onceward.store.queries.delivery import queue_heads, queues
+from onceward.store.queries.delivery.queues import entries
 from onceward.store.queries.extents import among, within
-from onceward.store.queries.queues import entries
 from onceward.store.tables import ServiceRow, table_of
 from onceward.store.times import from_micros, to_micros
 

@@ -1,0 +1,1 @@
+"""What a claim reads and locks: queues, their lines, accounts and tickets."""

@@ -1,0 +1,1 @@
+"""The running totals of budgets, quotas and `recent`."""

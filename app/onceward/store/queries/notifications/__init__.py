@@ -1,0 +1,1 @@
+"""What is kept about notifications: reminders, throttles and messages in Slack."""
