@@ -10,6 +10,8 @@ from onceward.contract.problems import Invalid
 from onceward.contract.requests import Paging
 from onceward.store.engine.database import AnyRow, Query, Transaction
 
+_NUMBER = re.compile("[0-9]{1,18}")
+
 
 def page_by(
     tx: Transaction, query: Query, key: Column[Any], paging: Paging
@@ -53,7 +55,15 @@ def bad_cursor() -> Invalid:
     return Invalid.at("cursor", "pass the `next_cursor` of the previous page, unchanged")
 
 
+def numbers_in(cursor: str, count: int) -> list[int]:
+    """Reads a cursor of the console, whose reader knows it only as part of an address."""
+    parts = cursor.split(".")
+    if len(parts) != count or not all(map(_NUMBER.fullmatch, parts)):
+        raise Invalid.at("cursor", "it is not from this list; remove it to start again")
+    return [int(part) for part in parts]
+
+
 def _number(cursor: str) -> Any:
-    if not re.fullmatch("[0-9]{1,18}", cursor):
+    if not _NUMBER.fullmatch(cursor):
         raise bad_cursor()
     return literal(int(cursor), BigInteger)

@@ -1,18 +1,16 @@
 """The console's list of effects: a page of it, and what the whole of it comes to."""
 
-import re
 from datetime import datetime, timedelta
 
 from sqlalchemy import BigInteger, func, literal, select
 
-from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters, Paging
 from onceward.contract.vocabulary import State
 from onceward.domain.authority.principals import Principal
 from onceward.domain.effect.model import Effect
 from onceward.domain.views.tallies import Tally, added
 from onceward.store.engine.database import Transaction
-from onceward.store.paging import page_by
+from onceward.store.paging import numbers_in, page_by
 from onceward.store.queries.effects import decode
 from onceward.store.queries.history import past
 from onceward.store.queries.lists import access_paths, listing, totals
@@ -36,7 +34,7 @@ def page(
     """The newest effects come first. Only with no `q` can a page be short and have a cursor."""
     if viewer.bound_to:
         return listing.page(tx, viewer, filters, paging.model_copy(update={"order": "desc"}))
-    end = _position_in(paging.cursor) if paging.cursor else _end(tx)
+    end = numbers_in(paging.cursor, 1)[0] if paging.cursor else _end(tx)
     if _is_narrow(filters):
         return listing.page(tx, viewer, filters, _before(end, paging))
     start, end, is_last = _stretch(tx, filters, end)
@@ -106,9 +104,3 @@ def _before(end: int, paging: Paging) -> Paging:
 
 def _end(tx: Transaction) -> int:
     return past.last_position(tx) + 1
-
-
-def _position_in(cursor: str) -> int:
-    if not re.fullmatch("[0-9]{1,18}", cursor):
-        raise Invalid.at("cursor", "it is not from this list; remove it to start again")
-    return int(cursor)

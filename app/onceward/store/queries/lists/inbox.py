@@ -1,6 +1,5 @@
 """Pending effects by deadline. Every query follows an index of ballots."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +19,6 @@ from sqlalchemy import (
 )
 
 from onceward.contract.operating import sums
-from onceward.contract.problems import Invalid
 from onceward.contract.requests import Filters
 from onceward.contract.values import Charge
 from onceward.contract.vocabulary import NextStep, Role, Step
@@ -29,6 +27,7 @@ from onceward.domain.authority.principals import EVERYTHING, Principal
 from onceward.domain.effect.model import Effect
 from onceward.domain.effect.states import STEP_STATES
 from onceward.store.engine.database import Transaction
+from onceward.store.paging import numbers_in
 from onceward.store.queries.access import tenants
 from onceward.store.queries.access.tenants import overseen_by
 from onceward.store.queries.effects import decode
@@ -54,9 +53,7 @@ class Place(NamedTuple):
 
     @classmethod
     def parse(cls, cursor: str) -> Self:
-        if not (numbers := re.fullmatch(r"([0-9]{1,18})\.([0-9]{1,18})", cursor)):
-            raise Invalid.at("cursor", "it is not from this list; remove it to start again")
-        return cls(*map(int, numbers.groups()))
+        return cls(*numbers_in(cursor, 2))
 
 
 @dataclass(frozen=True, slots=True)
