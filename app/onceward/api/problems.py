@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from onceward.contract.frames import without_frames
 from onceward.contract.problems import Invalid, MethodNotAllowed, NotFound, OncewardError
 from onceward.contract.validation import invalid_from
 
@@ -32,11 +33,12 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def as_invalid(error: RequestValidationError) -> Invalid:
     """The first part of a location is dropped, since it says only `body`, `query` or `path`."""
-    return invalid_from({**each, "loc": each["loc"][1:]} for each in error.errors())
+    errors = without_frames(error).errors()
+    return invalid_from({**each, "loc": each["loc"][1:]} for each in errors)
 
 
 def respond(error: OncewardError) -> Response:
-    problem = error.problem
+    problem = without_frames(error).problem
     wait = {"Retry-After": str(problem.retry_after)} if problem.retry_after else None
     headers = wait or _HEADERS.get(problem.status)
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

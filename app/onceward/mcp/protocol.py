@@ -7,6 +7,7 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server.lowlevel import Server
 
+from onceward.contract.frames import without_frames
 from onceward.contract.primitives import MAX_BODY_BYTES, Json, JsonObject
 from onceward.contract.problems import Invalid, OncewardError, TooLarge
 from onceward.contract.strict_json import parse_json, storable
@@ -37,7 +38,8 @@ def server_for(backend: Backend) -> Server[JsonObject]:
         try:
             return _answer(await tools.call_tool(confined, call.name, call.arguments or {}))
         except OncewardError as error:
-            return refusal(results.refusal_text(error, has_task=confined.context.task is not None))
+            has_task = confined.context.task is not None
+            return refusal(results.refusal_text(without_frames(error), has_task=has_task))
 
     return Server(
         "onceward",

@@ -17,6 +17,7 @@ from onceward.contract.vocabulary import Role
 from onceward.ledger.admin import principals
 from onceward.ledger.admission import propose
 from onceward.ledger.admission.preparing import prepare
+from onceward.ledger.core.use_case import or_refusal
 
 routes = router("Proposals")
 
@@ -64,7 +65,7 @@ routes.add_api_route(
 async def propose_batch(caller: Caller, batch: Annotated[Batch, Body()]) -> Response:
     """Admits each proposal by itself, in order. A later one may come `after` an earlier one."""
     await caller.call(principals.whoami, Role.AGENT)
-    parsed = [_parsed(each) for each in batch.effects]
+    parsed = [or_refusal(validated, Proposal, each) for each in batch.effects]
     proposals = [each for each in parsed if isinstance(each, Proposal)]
     decided = iter(await propose.propose_many(caller.ledger, caller.credential, proposals))
     results = [next(decided) if isinstance(each, Proposal) else each for each in parsed]
@@ -78,13 +79,6 @@ async def check_effect(caller: Caller, proposal: Proposal, key: HeaderKey = None
     keyed = _with_key(proposal, key)
     [prepared] = await prepare(caller.ledger, caller.credential, [keyed])
     return await caller.call(propose.check, keyed, prepared)
-
-
-def _parsed(proposal: object) -> Proposal | Invalid:
-    try:
-        return validated(Proposal, proposal)
-    except Invalid as error:
-        return error
 
 
 def _with_key(proposal: Proposal, header: str | None) -> Proposal:

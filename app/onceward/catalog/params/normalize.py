@@ -18,6 +18,7 @@ from onceward.catalog.params.repairs import repaired, with_whole_numbers
 from onceward.catalog.params.schemas import Shape, as_object, closed
 from onceward.catalog.params.sizes import Allowance
 from onceward.catalog.spec.type_spec import TypeSpec
+from onceward.contract.frames import without_frames
 from onceward.contract.primitives import JsonObject
 from onceward.contract.problems import FieldError, Invalid
 from onceward.contract.strict_json import check_json, field_name, parse_json
@@ -74,7 +75,7 @@ class Params:
             if self._early_validator:
                 self._early_validator.validate(value)
         except ValidationError as error:
-            return error
+            return without_frames(error)
         return None
 
     @cached_property

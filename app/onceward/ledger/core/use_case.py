@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Concatenate, Generic, ParamSpec, TypeVar
 
+from onceward.contract.frames import without_frames
 from onceward.contract.problems import OncewardError
 from onceward.ledger.core.unit_of_work import UnitOfWork
 from onceward.store.engine.dialect import Access
@@ -59,7 +60,7 @@ def or_refusal(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | O
     try:
         return work(*args, **kwargs)
     except OncewardError as refusal:
-        return refusal
+        return without_frames(refusal)
 
 
 def unless_refused(result: T | OncewardError) -> T:

@@ -5,6 +5,7 @@ from typing import Protocol
 import mcp_types as types
 from mcp.server.lowlevel import Server
 
+from onceward.contract.frames import without_frames
 from onceward.contract.primitives import JsonObject
 from onceward.contract.problems import Invalid, OncewardError
 from onceward.contract.tasks import TaskContext
@@ -50,7 +51,8 @@ def gateway_server(provider: str, tools: Tools) -> Server[JsonObject]:
             return await tools.call(context, call.name, call.arguments or {})
         except OncewardError as error:
             # The model gives no key here, so it gets the advice for tasks, which mentions none.
-            return refusal(results.refusal_text(error, has_task=True, status_tool=STATUS_TOOL))
+            refused = without_frames(error)
+            return refusal(results.refusal_text(refused, has_task=True, status_tool=STATUS_TOOL))
 
     return Server(
         provider,
