@@ -1,6 +1,9 @@
 """What the stepped world and the live server have in common: a service, and people with tokens."""
 
+import os
+from collections import Counter
 from datetime import timedelta
+from random import Random
 
 from onceward.contract.requests import PrincipalChange
 from onceward.ledger.admin.configure import apply_in_steps
@@ -21,12 +24,21 @@ CAST = {
 }
 """These people exist from the first time that a test names them."""
 
+_nodes_opened = Counter()
+
+
+def _seeded():
+    """Each test gets the same ids in every run, and so the same jitter in its backoffs."""
+    test = os.environ.get("PYTEST_CURRENT_TEST")
+    _nodes_opened[test] += 1
+    return Random(f"{test}/{_nodes_opened[test]}")
+
 
 class Node:
     def __init__(self, database_url, provider, *, clock=None, stopwatch=None, **settings):
         self.database_url, self.provider, self.tokens = database_url, provider, {}
         settings = Settings(database_url=database_url, **{"signing_key": SIGNING_KEY, **settings})
-        self.service = Service.open(settings, clock=clock, stopwatch=stopwatch)
+        self.service = Service.open(settings, clock=clock, stopwatch=stopwatch, random=_seeded())
         share_compiled_statements(self.service.database.dialect.engine)
         self.ledger = self.service.ledger
 
