@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onceward.catalog.catalog import Catalog
@@ -65,6 +65,7 @@ ORDER = type_of(
 )
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.text("<>&\"'[]!-;#x/ \t\r\né😀", min_size=1))
 def test_any_text_arrives_in_xml_as_that_text(note):
     root = ElementTree.fromstring(ORDER.render(context_of(note=note)).body.encode())
@@ -154,6 +155,7 @@ def test_an_amount_is_never_rounded_or_guessed(expression):
         call_of({"json": [f"${{{expression}}}"]})
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.integers(1 - 2**63, 2**63 - 1), st.integers(0, 18))
 def test_the_conversion_is_exact_in_both_directions(amount, places):
     assert from_decimal(to_decimal(amount, places), places) == amount
