@@ -207,7 +207,7 @@ def test_a_refused_mail_login_fetches_the_password_again(world, served):
         proposal = {"type": "email", "key": "task/1", "params": LETTER}
         effect = ok(world.call("acme", "POST", "/v1/effects", proposal), 201)
         wait(world)
-        wait(world, "1m")
+        wait(world, "10s")  # The first backoff of `smtp.send` is at most this long.
     assert (world.status(effect)[0], attempts(world, effect)) == ("verified", 2)
 
 

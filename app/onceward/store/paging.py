@@ -56,7 +56,7 @@ def bad_cursor() -> Invalid:
 
 
 def numbers_in(cursor: str, count: int) -> list[int]:
-    """Reads a cursor of the console, whose reader knows it only as part of an address."""
+    """Reads a cursor of the console, which is `count` numbers joined by dots."""
     parts = cursor.split(".")
     if len(parts) != count or not all(map(_NUMBER.fullmatch, parts)):
         raise Invalid.at("cursor", "it is not from this list; remove it to start again")

@@ -50,8 +50,8 @@ def gateway_server(provider: str, tools: Tools) -> Server[JsonObject]:
         try:
             return await tools.call(context, call.name, call.arguments or {})
         except OncewardError as error:
-            # The model gives no key here, so it gets the advice for tasks, which mentions none.
             refused = without_frames(error)
+            # The model gives no key here, so it gets the advice for tasks, which mentions none.
             return refusal(results.refusal_text(refused, has_task=True, status_tool=STATUS_TOOL))
 
     return Server(
